@@ -1,5 +1,6 @@
 //! What every function needs from Lambda: its [`App`], and SQS batches in and out.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
@@ -18,15 +19,19 @@ type StartError = Box<dyn std::error::Error + Send + Sync>;
 /// Leaves room, within Lambda's 1,024 open files, for the requests of a full batch.
 const MAX_IDLE_CONNECTIONS: usize = 256;
 
-/// Sets up JSON logging, and the app that the template's variables describe.
-pub async fn start() -> Result<Arc<App>, StartError> {
+/// Writes the log as JSON lines. The cost meter weighs the same lines.
+pub fn log_to<W: Write + 'static>(writer: fn() -> W) {
     use tracing_subscriber::prelude::*;
     let ours =
         tracing_subscriber::filter::Targets::new().with_target("hookloft", tracing::Level::INFO);
     let json = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
-    let json = json.with_current_span(false).with_span_list(false);
+    let json = json.with_current_span(false).with_span_list(false).with_writer(writer);
     tracing_subscriber::registry().with(json).with(ours.with_default(tracing::Level::WARN)).init();
+}
 
+/// Sets up logging, and the app that the template's variables describe.
+pub async fn start() -> Result<Arc<App>, StartError> {
+    log_to(std::io::stdout);
     let opened: Result<Vec<Opening>, _> =
         list(&variable("HOOKLOFT_ALLOW_TARGETS")?).map(str::parse).collect();
     let own: Result<Vec<_>, _> =
