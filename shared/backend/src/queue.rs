@@ -29,6 +29,14 @@ pub enum QueueName {
     Tallies,
 }
 
+impl QueueName {
+    /// Whether SQS shares it among tenants, which costs a quarter more. Tallies are all the
+    /// platform's, so there is nothing to share.
+    pub fn is_fair(self) -> bool {
+        self != Self::Tallies
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Outgoing {
     pub body: String,

@@ -25,19 +25,20 @@ impl Queues for Sqs {
             QueueName::Tallies => &self.tallies,
         };
         // Inline payloads are small enough that any ten messages fit in one call.
-        let batches: Vec<_> =
-            chunks(messages, 10).map(|batch| self.send_batch(url, batch)).collect();
+        let batches: Vec<_> = chunks(messages, 10)
+            .map(|batch| self.send_batch(url, queue.is_fair(), batch))
+            .collect();
         stream::iter(batches).buffered(PARALLEL_CALLS).try_collect().await
     }
 }
 
 impl Sqs {
-    async fn send_batch(&self, url: &str, messages: Vec<Outgoing>) -> Result<()> {
+    async fn send_batch(&self, url: &str, fair: bool, messages: Vec<Outgoing>) -> Result<()> {
         let entry = |(index, message): (usize, Outgoing)| {
             Entry::builder()
                 .id(index.to_string())
                 .message_body(message.body)
-                .message_group_id(message.group)
+                .set_message_group_id(fair.then_some(message.group))
                 .delay_seconds(message.delay_seconds as i32)
                 .build()
                 .map_err(Error::unavailable)
