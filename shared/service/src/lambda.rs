@@ -25,7 +25,9 @@ pub fn log_to<W: Write + 'static>(writer: fn() -> W) {
     let ours =
         tracing_subscriber::filter::Targets::new().with_target("hookloft", tracing::Level::INFO);
     let json = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
-    let json = json.with_current_span(false).with_span_list(false).with_writer(writer);
+    // CloudWatch gives each line its time, and would bill a second one.
+    let json =
+        json.without_time().with_current_span(false).with_span_list(false).with_writer(writer);
     tracing_subscriber::registry().with(json).with(ours.with_default(tracing::Level::WARN)).init();
 }
 
