@@ -42,6 +42,8 @@ async fn cases(rig: &Rig) -> Vec<Case> {
         .expect(202));
     let new_key = json!({ "name": "k", "permissions": ["keys.manage"] });
     let key = id(&api.post("/api/keys", new_key.clone()).await.expect(201));
+    let new_link = json!({ "permissions": ["keys.manage"] });
+    let link = id(&api.post("/api/portal-links", new_link.clone()).await.expect(201));
     let inbox = Inbox::open(api.clone(), "hmac", json!({})).await;
     inbox.post(json!({})).await.expect(200);
     let (source, new_source) =
@@ -61,6 +63,9 @@ async fn cases(rig: &Rig) -> Vec<Case> {
         case("GET /api/events", view, ""),
         case("GET /api/events/{id}", view, &event),
         case("GET /api/webhooks/events", view, ""),
+        case("PUT /api/webhooks/events/{type}", operator, "a.b"),
+        case("DELETE /api/webhooks/events/{type}", operator, "a.b"),
+        case("POST /api/webhooks/preview", manage, ""),
         case("GET /api/webhooks", view, ""),
         sending("POST /api/webhooks", manage, new_webhook),
         case("GET /api/webhooks/{id}", view, &hook.id),
@@ -101,6 +106,9 @@ async fn cases(rig: &Rig) -> Vec<Case> {
         case("GET /api/keys", keys, ""),
         sending("POST /api/keys", keys, new_key),
         case("DELETE /api/keys/{id}", keys, &key),
+        case("GET /api/portal-links", keys, ""),
+        sending("POST /api/portal-links", keys, new_link),
+        case("DELETE /api/portal-links/{id}", keys, &link),
         case("DELETE /api/events/{id}", admin, &event),
         case("DELETE /api/webhooks/{id}", manage, &hook.id),
     ]
@@ -138,7 +146,7 @@ async fn each_operation_needs_its_permission_in_its_tenant() {
         let call = async |api: &Api<'_>| {
             api.send(
                 method,
-                &template.replace("{id}", &id).replace("{endpointId}", &id),
+                &template.replace("{id}", &id).replace("{endpointId}", &id).replace("{type}", &id),
                 body.to_string(),
             )
             .await

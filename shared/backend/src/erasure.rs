@@ -1,7 +1,6 @@
 //! Deleting all that a tenant has in the state table.
 
-use futures_util::future::try_join_all;
-use hookloft_domain::access::Scope;
+use hookloft_domain::access::{ApiKey, Scope};
 use hookloft_domain::delivery::Delivery;
 use hookloft_domain::id::{SHARDS, SourceId, WebhookId};
 use hookloft_domain::stats::Topic;
@@ -9,7 +8,7 @@ use hookloft_domain::stats::Topic;
 use crate::item::Attributes;
 use crate::paging::Range;
 use crate::rows::key_item;
-use crate::{Key, Result, Row, Store, Window, layout};
+use crate::{Key, Page, Result, Row, Store, Window, layout};
 
 /// A part of a tenant's data that can be found from its name alone.
 #[derive(Clone, Copy)]
@@ -27,7 +26,9 @@ fn partitions(tenant: &Scope, holding: Holding) -> Vec<String> {
     match holding {
         Holding::Configuration => vec![layout::configuration(tenant)],
         Holding::Webhook(id) => (0..SHARDS)
-            .map(|shard| layout::deliveries(tenant, id, shard))
+            .flat_map(|shard| {
+                [layout::deliveries(tenant, id, shard), layout::excluded(tenant, id, shard)]
+            })
             .chain([
                 Key::health(tenant, id).pk,
                 Key::slots(tenant, id).pk,
@@ -81,10 +82,13 @@ impl Store {
         Ok(more)
     }
 
-    /// Deletes a tenant's keys, a page at a time. Says whether there may be more.
+    /// Deletes a tenant's keys and portal links, a page at a time. Says whether there may be more.
     pub async fn purge_keys(&self, tenant: &Scope) -> Result<bool> {
-        let page = self.api_keys(tenant, false, &Window::oldest(200)).await?;
-        try_join_all(page.items.iter().map(|key| self.remove(Key::api_key(key.id)))).await?;
-        Ok(page.next.is_some())
+        let lists =
+            vec![layout::api_keys(Some(tenant.tenant())), layout::portal_links(tenant.tenant())];
+        let Page { items, next } = self.listed::<ApiKey>(lists, &Window::oldest(200)).await?;
+        let keys = items.iter().map(|key| key_item(&key.pk, &key.sk)).collect();
+        self.delete_items(&self.parts.state_table, keys).await?;
+        Ok(next.is_some())
     }
 }

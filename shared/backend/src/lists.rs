@@ -65,7 +65,11 @@ impl Store {
     }
 
     /// The keys in `byList`, which holds nothing more and may lag.
-    async fn listed<T>(&self, partitions: Vec<String>, window: &Window) -> Result<Page<Key<T>>> {
+    pub(crate) async fn listed<T>(
+        &self,
+        partitions: Vec<String>,
+        window: &Window,
+    ) -> Result<Page<Key<T>>> {
         let page = self.scan_state(BY_LIST, partitions, window).await?;
         page.try_map(|item| Ok(Key::new(item.required("pk")?, item.required("sk")?)))
     }
@@ -196,6 +200,13 @@ impl Store {
         let mut partitions = vec![layout::api_keys(Some(tenant.tenant()))];
         partitions.extend(platform.then(|| layout::api_keys(None)));
         let Page { items, next } = self.listed(partitions, window).await?;
+        Ok(Page { items: self.get_all(items).await?, next })
+    }
+
+    /// Those that have not expired.
+    pub async fn portal_links(&self, tenant: &Scope, window: &Window) -> Result<Page<ApiKey>> {
+        let Page { items, next } =
+            self.listed(vec![layout::portal_links(tenant.tenant())], window).await?;
         Ok(Page { items: self.get_all(items).await?, next })
     }
 

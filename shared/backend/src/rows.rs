@@ -257,7 +257,7 @@ impl Store {
     }
 
     /// Has every process read a tenant's configuration again.
-    pub(crate) async fn outdate(&self, tenant: &Scope) -> Result<()> {
+    pub async fn outdate(&self, tenant: &Scope) -> Result<()> {
         let mut tries = Tries::default();
         while !self.put(self.new_version(tenant)?).await? {
             if !tries.again().await {

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hookloft_domain::access::Scope;
+use hookloft_domain::catalog::DeclaredType;
+use hookloft_domain::event::EventType;
 use hookloft_domain::id::{SourceId, WebhookId};
 use hookloft_domain::settings::{Installation, TenantSettings};
 use hookloft_domain::source::Source;
@@ -25,12 +27,20 @@ const CACHED_WEBHOOKS: u64 = 20_000;
 /// How long [`Store::recent_tenant`] goes without reading the version.
 const LEASE: Duration = Duration::from_millis(250);
 
+/// The same for [`Store::recent_catalog`] while no schema is enforced, so that an installation which
+/// enforces none does not pay to find that out for each event.
+const IDLE_CATALOG_LEASE: Duration = Duration::from_secs(3);
+
 pub(crate) type Recent = quick_cache::sync::Cache<Scope, (Time, Tenant)>;
 
 pub(crate) struct Configuration {
     settings: TenantSettings,
     webhooks: BTreeMap<WebhookId, Arc<Webhook>>,
     sources: BTreeMap<SourceId, Source>,
+    /// Only the platform has any.
+    declared: BTreeMap<EventType, DeclaredType>,
+    /// The earliest of their `enforced_since`.
+    enforcing_since: Option<Time>,
 }
 
 /// A tenant as it was at one moment.
@@ -67,6 +77,10 @@ impl Tenant {
 
     pub fn live_source(&self, id: SourceId) -> Option<&Source> {
         self.configuration.sources.get(&id).filter(|source| !source.is_deleted())
+    }
+
+    pub fn declared_types(&self) -> &BTreeMap<EventType, DeclaredType> {
+        &self.configuration.declared
     }
 
     pub fn disposition(&self, id: WebhookId, now: Time) -> Disposition {
@@ -123,11 +137,31 @@ impl Store {
     /// A tenant as it was a moment ago, for paths that have no other read to share. Whoever changes
     /// what those depend on calls [`Self::outlast_readers`] before answering, so the promise holds.
     pub async fn recent_tenant(&self, scope: &Scope) -> Result<Tenant> {
+        self.leased(scope, |_| LEASE).await
+    }
+
+    /// The platform's configuration, for the schemas that it enforces.
+    pub async fn recent_catalog(&self) -> Result<Tenant> {
+        let lease = |platform: &Tenant| {
+            platform.configuration.enforcing_since.map_or(IDLE_CATALOG_LEASE, |_| LEASE)
+        };
+        self.leased(&Scope::platform(), lease).await
+    }
+
+    /// Waits until every [`Self::recent_catalog`] has the changes made so far.
+    pub async fn outlast_catalog_readers(&self) -> Result<()> {
+        let since = self.tenant(&Scope::platform()).await?.configuration.enforcing_since;
+        let idle_leases = since.map(|since| (since + IDLE_CATALOG_LEASE).since(self.now()));
+        tokio::time::sleep(LEASE + idle_leases.unwrap_or_default()).await;
+        Ok(())
+    }
+
+    async fn leased(&self, scope: &Scope, lease: impl Fn(&Tenant) -> Duration) -> Result<Tenant> {
         let now = self.now();
         if let Some((_, tenant)) = self
             .recent
             .get(scope)
-            .filter(|(read_at, _)| (*read_at..*read_at + LEASE).contains(&now))
+            .filter(|(read_at, tenant)| (*read_at..*read_at + lease(tenant)).contains(&now))
         {
             return Ok(tenant);
         }
@@ -162,11 +196,16 @@ impl Store {
             settings: TenantSettings::new(tenant),
             webhooks: BTreeMap::new(),
             sources: BTreeMap::new(),
+            declared: BTreeMap::new(),
+            enforcing_since: None,
         };
         let mut items = query.into_paginator().items().send();
         while let Some(item) = items.try_next().await? {
             if item.text("sk") == Some(layout::SETTINGS) {
                 loaded.settings = Row::decode(&item, self.now())?.value.unwrap_or(loaded.settings);
+            } else if item.required("sk")?.starts_with(layout::DECLARED_TYPE) {
+                let declared = Row::<DeclaredType>::decode(&item, self.now())?.value;
+                loaded.declared.extend(declared.map(|it| (it.event_type.clone(), it)));
             } else if let Ok(id) = item.required("sk")?.parse::<SourceId>() {
                 loaded
                     .sources
@@ -175,6 +214,7 @@ impl Store {
                 loaded.webhooks.insert(webhook.id, Arc::new(webhook));
             }
         }
+        loaded.enforcing_since = loaded.declared.values().filter_map(|it| it.enforced_since).min();
         Ok(Arc::new(loaded))
     }
 }

@@ -7,6 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use hookloft_domain::access::Scope;
 use hookloft_domain::id::{base32, random_bytes};
 use hookloft_domain::sealed::Sealed;
+use hookloft_signing::SigningKey;
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::hkdf::{HKDF_SHA256, Salt};
 use ring::hmac;
@@ -27,6 +28,7 @@ pub trait KeyService: Send + Sync {
 pub struct Cipher {
     sealing: LessSafeKey,
     marking: hmac::Key,
+    signing: SigningKey,
 }
 
 impl Cipher {
@@ -35,18 +37,33 @@ impl Cipher {
         let fits = "the key lengths are within HKDF's limit";
         let sealing: UnboundKey = key.expand(&[b"sealing"], &AES_256_GCM).expect(fits).into();
         let marking = key.expand(&[b"marking"], hmac::HMAC_SHA256).expect(fits).into();
-        Self { sealing: LessSafeKey::new(sealing), marking }
+        let mut seed = [0; 32];
+        key.expand(&[b"signing"], HKDF_SHA256).and_then(|bytes| bytes.fill(&mut seed)).expect(fits);
+        Self { sealing: LessSafeKey::new(sealing), marking, signing: SigningKey::from_seed(&seed) }
+    }
+
+    /// What `v2a` webhooks are signed with.
+    pub fn signing_key(&self) -> &SigningKey {
+        &self.signing
     }
 
     /// Encrypts a value for one record, so that it is useless if copied to another.
     pub fn seal<T>(&self, owner: &Key<T>, value: &impl Serialize) -> Sealed {
+        self.seal_for(&context(owner), value)
+    }
+
+    /// Encrypts a value that only [`Self::open_for`] the same `purpose` gives back.
+    pub fn seal_for(&self, purpose: &str, value: &impl Serialize) -> Sealed {
         let plain = serde_json::to_vec(value).expect("secrets have only string keys");
-        Sealed(STANDARD.encode(self.encrypt(&context(owner), plain)))
+        Sealed(STANDARD.encode(self.encrypt(purpose, plain)))
     }
 
     pub fn open<T, V: DeserializeOwned>(&self, owner: &Key<T>, sealed: &Sealed) -> Result<V> {
-        let plain =
-            self.decrypt(&context(owner), &STANDARD.decode(&sealed.0).unwrap_or_default())?;
+        self.open_for(&context(owner), sealed)
+    }
+
+    pub fn open_for<V: DeserializeOwned>(&self, purpose: &str, sealed: &Sealed) -> Result<V> {
+        let plain = self.decrypt(purpose, &STANDARD.decode(&sealed.0).unwrap_or_default())?;
         // Serde's own message could quote the secret.
         serde_json::from_slice(&plain)
             .map_err(|_| Error::Unreadable("a secret has an unknown shape".into()))

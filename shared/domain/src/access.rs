@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::id::{KeyId, base32, digest, random_bytes};
+use crate::sparse::is_default;
 use crate::text::text_type;
 use crate::time::Time;
 
@@ -120,6 +121,9 @@ pub struct ApiKey {
     pub hash: KeyHash,
     pub caller: Caller,
     pub created_at: Time,
+    /// A portal link, which signs a browser in and is no use at the API.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub portal: bool,
 }
 
 impl ApiKey {
@@ -128,7 +132,7 @@ impl ApiKey {
         let id = KeyId::new(now);
         let text = format!("hl_{id}_{}", base32(&random_bytes::<30>()));
         caller.key = Some(id);
-        (Self { id, name, hash: KeyHash::of(&text), caller, created_at: now }, text)
+        (Self { id, name, hash: KeyHash::of(&text), caller, created_at: now, portal: false }, text)
     }
 
     /// The key that `text` claims to be.

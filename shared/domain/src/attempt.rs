@@ -30,6 +30,9 @@ pub enum Failure {
     RoleUnprotected,
     TargetNotFound,
     PayloadTooLarge,
+    TokenFailed,
+    FilterFailed,
+    TransformFailed,
     WebhookDisabled,
     PayloadMissing,
     HeldTooLong,
@@ -82,6 +85,11 @@ impl Failure {
             }
             Self::TargetNotFound => "The queue or topic does not exist",
             Self::PayloadTooLarge => "The body is larger than the queue or topic takes",
+            Self::TokenFailed => {
+                "No OAuth2 token could be had; check the token URL and the client's credentials"
+            }
+            Self::FilterFailed => "The webhook's filter failed, so nothing was sent",
+            Self::TransformFailed => "The webhook's template failed, so nothing was sent",
             Self::WebhookDisabled => "The webhook was disabled while the delivery was waiting",
             Self::PayloadMissing => "The event's payload is no longer stored",
             Self::HeldTooLong => "The delivery waited for almost as long as a payload can be kept",

@@ -78,6 +78,9 @@ pub struct Delivery {
     /// A test send: logged, but never a dead letter.
     #[serde(default, skip_serializing_if = "is_default")]
     pub test: bool,
+    /// What its filter or its template said on failing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fault: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub rescues: u8,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -104,6 +107,10 @@ pub enum Step {
     Replay,
     /// It will not be sent, and is a dead letter.
     Fail(Failure),
+    /// The same, because its filter or its template failed with these words.
+    Unsendable(Failure, String),
+    /// The webhook's filter does not want it.
+    Exclude,
     /// It will not be sent, and nobody need care.
     Resolve,
 }
@@ -135,6 +142,7 @@ impl Delivery {
             replayed_at: None,
             provisional: false,
             test: event.test_of.is_some(),
+            fault: None,
             rescues: 0,
             timer: None,
         }
@@ -172,11 +180,22 @@ impl Delivery {
     pub fn error_message(&self) -> Option<String> {
         let failure = self.failure()?;
         let last = self.attempts.last().filter(|attempt| attempt.failure == Some(failure));
-        last.and_then(Attempt::error_message).or_else(|| Some(failure.explanation().to_owned()))
+        let fault = self
+            .fault
+            .as_ref()
+            .filter(|_| matches!(failure, Failure::FilterFailed | Failure::TransformFailed));
+        let fault = fault.map(|fault| format!(": {fault}")).unwrap_or_default();
+        last.and_then(Attempt::error_message)
+            .or_else(|| Some(failure.explanation().to_owned() + &fault))
     }
 
     pub fn attempt_count(&self) -> u32 {
         self.attempts.last().map_or(0, |attempt| attempt.number)
+    }
+
+    /// Whether a filter has a say in it. Once a receiver has been tried, it has none.
+    pub fn is_filterable(&self) -> bool {
+        self.attempts.is_empty() && !self.test
     }
 
     pub fn has_attempt(&self, token: Token) -> bool {
@@ -210,6 +229,13 @@ impl Delivery {
                 }
             }
             Step::Replay => self.replay(now),
+            // A manual retry of a dead letter can end in either of these too.
+            Step::Unsendable(reason, fault) if current || self.is_dead_letter() => {
+                self.fault = Some(fault.clone());
+                self.fail(*reason, now);
+            }
+            Step::Exclude if current || self.is_dead_letter() => self.resolve(now),
+            Step::Unsendable(..) | Step::Exclude => {}
             _ if !current => {}
             Step::Park if matches!(self.phase, Phase::Parked { .. }) => {}
             Step::Park => self.enter(Phase::Parked { since: now }, now),
@@ -286,6 +312,7 @@ impl Delivery {
         for attempt in &mut self.attempts {
             (attempt.response, attempt.long) = (String::new(), false);
         }
+        self.fault = None;
         if self.needs_payload() {
             self.resolve(now);
         }

@@ -166,6 +166,11 @@ pub struct Content {
 }
 
 impl Content {
+    /// `data` must be JSON.
+    pub fn of(data: &str) -> Self {
+        Self { stored: data.into(), data_len: data.len() }
+    }
+
     pub fn read(head: &EventHead, stored: Arc<str>) -> Option<Self> {
         stored.is_char_boundary(head.size).then_some(Self { stored, data_len: head.size })
     }

@@ -70,6 +70,11 @@ pub fn time_position(time: Time) -> String {
     base32(&time_bytes(time))
 }
 
+/// Where something made at `time` stands in a list, whatever its ID was made from.
+pub fn position(time: Time, id: impl fmt::Display) -> String {
+    format!("{}{id}", time_position(time))
+}
+
 macro_rules! id_type {
     ($name:ident, $prefix:literal, $what:literal) => {
         #[doc = concat!("The ID of ", $what, ".")]
@@ -146,9 +151,14 @@ impl From<EventId> for ReceiptId {
 }
 
 impl ReceiptId {
+    /// The event that it is the receipt of, if it was not a refusal.
+    pub fn event(self) -> EventId {
+        EventId(self.0)
+    }
+
     /// Sorts among the positions of events.
     pub fn position(self, received_at: Time) -> String {
-        EventId(self.0).position(received_at)
+        self.event().position(received_at)
     }
 }
 

@@ -62,6 +62,12 @@ pub fn label(field: &str, text: &str) -> Result<String, Invalid> {
     Ok(text.to_owned())
 }
 
+/// A note for people to read.
+pub fn description(text: Option<String>) -> Result<Option<String>, Invalid> {
+    let short = text.as_ref().is_none_or(|text| text.chars().count() <= 2000);
+    ensure(short, "description", "must be at most 2000 characters").map(|()| text)
+}
+
 /// One field of a change: left out, cleared with null, or set.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Patch<T> {
@@ -90,6 +96,14 @@ impl<T> Patch<T> {
     /// The same, for a field that null restores to `default`.
     pub fn or_reset(self, current: T, default: T) -> T {
         self.over(Some(current)).unwrap_or(default)
+    }
+
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Patch<U> {
+        match self {
+            Self::Keep => Patch::Keep,
+            Self::Clear => Patch::Clear,
+            Self::Set(value) => Patch::Set(convert(value)),
+        }
     }
 
     pub fn is_keep(&self) -> bool {
@@ -155,8 +169,30 @@ fn depth(json: &str) -> usize {
     deepest
 }
 
+/// Valid JSON laid out for people, with its digits, escapes and order as they are.
+pub fn indented(json: &str) -> String {
+    let (mut text, mut depth, mut previous) = (Vec::new(), 0, 0);
+    for (byte, outside) in tokens(json) {
+        let (opened, closes) =
+            (matches!(previous, b'[' | b'{'), outside && matches!(byte, b']' | b'}'));
+        depth -= usize::from(closes);
+        if opened != closes || previous == b',' {
+            text.push(b'\n');
+            text.resize(text.len() + depth * 2, b' ');
+        }
+        text.push(byte);
+        previous = if outside { byte } else { 0 };
+        text.extend((previous == b':').then_some(b' '));
+        depth += usize::from(matches!(previous, b'[' | b'{'));
+    }
+    String::from_utf8(text).expect("only ASCII was added or removed")
+}
+
+fn tokens(json: &str) -> impl Iterator<Item = (u8, bool)> {
+    scan(json).filter(|(byte, outside)| !(*outside && byte.is_ascii_whitespace()))
+}
+
 /// Valid JSON without the white space between its tokens.
 pub fn compact(json: &str) -> Vec<u8> {
-    let kept = scan(json).filter(|(byte, outside)| !(*outside && byte.is_ascii_whitespace()));
-    kept.map(|(byte, _)| byte).collect()
+    tokens(json).map(|(byte, _)| byte).collect()
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::access::Scope;
+use crate::attempt::Failure;
 use crate::delivery::Phase;
 use crate::event::EventType;
 use crate::id::{DeliveryId, EventId, JobId, SourceId, WebhookId};
@@ -34,6 +35,9 @@ pub struct Replay {
     /// Defaults to every webhook that is neither deleted nor disabled for good.
     pub webhook_id: Option<WebhookId>,
     pub event_type: Option<EventType>,
+    /// Only the dead letters with this cause. For the mode `failed`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure_reason: Option<Failure>,
     /// Events accepted at or after this time. Defaults to the webhook's creation.
     pub since: Option<Time>,
     /// Events accepted at or before this time. Defaults to now.

@@ -12,6 +12,7 @@ pub mod arn;
 pub mod attempt;
 pub mod audit;
 pub mod backlog;
+pub mod catalog;
 pub mod delivery;
 pub mod event;
 pub mod health;

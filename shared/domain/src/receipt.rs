@@ -98,6 +98,8 @@ pub struct Routing {
     pub incomplete: bool,
     /// Fan-out found no webhook for it.
     pub unrouted: bool,
+    /// A webhook's filter left it out.
+    pub filtered: bool,
 }
 
 impl Receipt {
@@ -146,6 +148,11 @@ impl Routing {
             (
                 if self.incomplete { ReceiptStatus::Processing } else { ReceiptStatus::Completed },
                 None,
+            )
+        } else if self.filtered && !self.incomplete {
+            (
+                ReceiptStatus::Unrouted,
+                Some("The filter of each webhook that subscribes to it left it out".into()),
             )
         } else if self.unrouted {
             let reason = format!(

@@ -19,6 +19,9 @@ pub struct Counts {
     /// Deliveries that became dead letters.
     #[serde(skip_serializing_if = "is_default")]
     pub failed: u64,
+    /// Attempts that failed, whether or not they were the last.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed_attempts: u64,
     /// Dead letters that were sent again for the first time.
     #[serde(skip_serializing_if = "is_default")]
     pub replayed: u64,
@@ -44,6 +47,7 @@ impl Counts {
     pub fn merge(&mut self, other: &Self) {
         self.delivered += other.delivered;
         self.failed += other.failed;
+        self.failed_attempts += other.failed_attempts;
         self.replayed += other.replayed;
         self.recovered += other.recovered;
         self.received += other.received;
@@ -107,12 +111,17 @@ impl Tally {
         let delivered = became(|it| it.phase == Phase::Delivered);
         let failed = became(Delivery::is_dead_letter);
         let replayed = became(|it| it.first_replay == FirstReplay::Made);
-        if !(delivered || failed || replayed) {
+        let tried =
+            after.attempt_count() > before.map_or(0, Delivery::attempt_count) && !after.test;
+        let missed =
+            tried && after.attempts.last().is_some_and(|attempt| attempt.failure.is_some());
+        if !(delivered || failed || replayed || missed) {
             return;
         }
         let counts = self.of(&after.tenant, Some(after.id.webhook), after.source);
         counts.delivered += u64::from(delivered);
         counts.failed += u64::from(failed);
+        counts.failed_attempts += u64::from(missed);
         counts.replayed += u64::from(replayed);
         counts.recovered += u64::from(replayed && delivered);
         // The age of what someone chose to send again says nothing about the pipeline.

@@ -19,6 +19,7 @@ use hookloft_domain::webhook::Target;
 pub use self::aws::LazySdk;
 
 /// One signed attempt, ready to go.
+#[derive(Clone)]
 pub struct Request<'a> {
     /// Whose address guard applies.
     pub tenant: &'a Scope,
@@ -32,6 +33,7 @@ pub struct Request<'a> {
     pub aws: Option<AwsContext>,
 }
 
+#[derive(Clone)]
 pub struct AwsContext {
     /// What the tenant's role must require.
     pub external_id: String,
@@ -83,7 +85,8 @@ impl Transport for Egress {
     }
 }
 
-fn timed_out(timeout: Duration) -> Outcome {
+/// The outcome of an exchange that took longer than `timeout`.
+pub fn timed_out(timeout: Duration) -> Outcome {
     Outcome::failed(Failure::Timeout, format_args!("waited {} ms", timeout.as_millis()))
 }
 

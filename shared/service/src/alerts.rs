@@ -3,7 +3,7 @@
 use hookloft_backend::{Group, Key, Row, Tenant};
 use hookloft_domain::access::Scope;
 use hookloft_domain::alert::{Alert, Readings, Transition, Watch};
-use hookloft_domain::delivery::DeliveryStatus;
+
 use hookloft_domain::event::NewEvent;
 use hookloft_domain::notification::{Notice, NotificationKind};
 use hookloft_domain::receipt::ReceiptStatus;
@@ -62,12 +62,12 @@ impl App {
             .map(|it| format!(" at the source \"{}\"", it.profile.name));
         let place = place.unwrap_or_default();
         let link = match alert {
-            Alert::InboundLatency => links::stats(),
+            Alert::InboundLatency => links::OVERVIEW.into(),
             Alert::RejectedReceipts(source) | Alert::UnroutedReceipts(source) => {
-                links::receipts(*source)
+                links::source(*source)
             }
             Alert::DeadLetterDepth | Alert::ReplaySuccess | Alert::DeadLettersExpiring => {
-                links::dead_letters()
+                links::DEAD_LETTERS.into()
             }
         };
         let (kind, message) = match trouble {
@@ -104,10 +104,7 @@ impl App {
             Alert::RejectedReceipts(_) => ReceiptStatus::Rejected,
             Alert::UnroutedReceipts(_) => ReceiptStatus::Unrouted,
             Alert::DeadLetterDepth | Alert::ReplaySuccess | Alert::DeadLettersExpiring => {
-                let failed = DeliveryFilter {
-                    status: Some(DeliveryStatus::Failed),
-                    ..DeliveryFilter::default()
-                };
+                let failed = DeliveryFilter::dead_letters();
                 let newest = self.deliveries(scope, &failed, Window::newest(1)).await?.items.pop();
                 return Ok(newest.and_then(|logged| logged.delivery.error_message()));
             }

@@ -22,6 +22,17 @@ pub struct Config {
 #[derive(Clone, Debug)]
 pub struct PublicUrl(String);
 
+impl PublicUrl {
+    pub fn is_https(&self) -> bool {
+        self.0.starts_with("https:")
+    }
+
+    /// What a proxy in front takes off each path; usually nothing.
+    pub fn path(&self) -> &str {
+        self.0.match_indices('/').nth(2).map_or("", |(start, _)| &self.0[start..])
+    }
+}
+
 impl FromStr for PublicUrl {
     type Err = &'static str;
 

@@ -6,10 +6,10 @@ use hookloft_backend::{Key, Message, Tenant};
 use hookloft_domain::access::{Actor, Scope};
 use hookloft_domain::audit::Changes;
 use hookloft_domain::delivery::{Delivery, Phase};
-use hookloft_domain::event::{EventType, NewEvent, Payload};
+use hookloft_domain::event::{Content, EventType, NewEvent, Payload};
 use hookloft_domain::id::{DeliveryId, Token, WebhookId};
 use hookloft_domain::input::Patch;
-use hookloft_domain::webhook::{Disposition, PayloadFormat};
+use hookloft_domain::webhook::Disposition;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -29,11 +29,11 @@ pub struct DeliveryDetail {
 pub struct TestEvent {
     /// Defaults to `webhooks.test`. The webhook need not subscribe to it.
     #[serde(rename = "type")]
-    event_type: Option<EventType>,
-    /// Defaults to `{"test":true}`.
+    pub event_type: Option<EventType>,
+    /// Defaults to the catalog's example of the type, or else `{"test":true}`.
     #[serde(default)]
     #[schema(value_type = Value)]
-    data: Patch<Box<RawValue>>,
+    pub data: Patch<Box<RawValue>>,
 }
 
 pub(crate) fn not_active() -> Error {
@@ -69,14 +69,9 @@ impl App {
             .event(scope, id.event)
             .await?
             .filter(|event| event.head.created_at == id.created_at)
+            && let Some(content) = self.store.content(&event).await?
         {
-            let format =
-                tenant.webhook(id.webhook).map_or(&PayloadFormat::Standard, |it| &it.config.format);
-            body = self
-                .store
-                .content(&event)
-                .await?
-                .map(|it| self.json_body(format, &event.head, it.data()));
+            body = Some(self.shown_body(&tenant, id.webhook, &event.head, &content).await);
         }
         Ok(DeliveryDetail { logged: self.logged(&tenant, delivery), body })
     }
@@ -140,26 +135,34 @@ impl App {
         test: TestEvent,
     ) -> Result<DeliveryDetail> {
         let tenant = self.store.tenant(scope).await?;
-        let webhook = tenant
+        tenant
             .webhook(id)
             .filter(|webhook| !webhook.is_deleted())
             .ok_or(Error::NotFound("webhook"))?;
         require_switched_on(&tenant)?;
-        let sample = NewEvent::own("test", "", &serde_json::json!({ "test": true }));
-        let new = NewEvent {
-            event_type: test.event_type.unwrap_or(sample.event_type),
-            data: test.data.over(Some(sample.data)).unwrap_or_default(),
-            timestamp: None,
-            idempotency_key: None,
-        };
+        let new = self.sample(test).await?;
         let mut event = self.event_from(scope, &new);
         event.head.test_of = Some(id);
         self.store.accept(&event).await?;
-        let body = Some(self.json_body(&webhook.config.format, &event.head, new.data.get()));
+        let body =
+            Some(self.shown_body(&tenant, id, &event.head, &Content::of(new.data.get())).await);
         Ok(DeliveryDetail {
             logged: self.logged(&tenant, self.send_test(&tenant, id, event).await?),
             body,
         })
+    }
+
+    /// The event that a test or a preview is made with.
+    pub(crate) async fn sample(&self, test: TestEvent) -> Result<NewEvent> {
+        let plain = NewEvent::own("test", "", &serde_json::json!({ "test": true }));
+        let event_type = test.event_type.unwrap_or(plain.event_type);
+        let example = match test.data {
+            Patch::Keep => self.declared_type(&event_type).await?.and_then(|it| it.example),
+            _ => None,
+        };
+        let example = example.and_then(|json| RawValue::from_string(json.to_string()).ok());
+        let data = test.data.over(example.or(Some(plain.data))).unwrap_or_default();
+        Ok(NewEvent { event_type, data, timestamp: None, idempotency_key: None })
     }
 
     async fn stored_delivery(&self, scope: &Scope, id: DeliveryId) -> Result<(Tenant, Delivery)> {

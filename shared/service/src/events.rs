@@ -1,12 +1,11 @@
 //! Looking at events, and erasing one.
 
-use futures_util::future::try_join_all;
 use hookloft_backend::{Key, Row, Tenant};
 use hookloft_domain::access::{Actor, Scope};
 use hookloft_domain::audit::Changes;
 use hookloft_domain::delivery::Delivery;
 use hookloft_domain::event::{Content, Event, EventHead, EventType, Payload};
-use hookloft_domain::id::{DeliveryId, EventId};
+use hookloft_domain::id::{DeliveryId, EventId, WebhookId};
 use hookloft_domain::job::{Job, SETTLING, Work};
 use hookloft_domain::time::Timer;
 
@@ -19,6 +18,8 @@ pub struct EventDetail {
     /// `None` once erased.
     pub content: Option<Content>,
     pub deliveries: Vec<Logged>,
+    /// The webhooks whose filters left it out.
+    pub filtered_out: Vec<WebhookId>,
 }
 
 impl App {
@@ -44,11 +45,23 @@ impl App {
     pub async fn event(&self, scope: &Scope, id: EventId) -> Result<EventDetail> {
         let event = self.store.event(scope, id).await?.ok_or(Error::NotFound("event"))?;
         let (tenant, rows) = self.possible_rows(&event.head).await?;
+        let unsent = rows.iter().filter(|(id, row)| {
+            row.value.is_none()
+                && tenant.webhook(id.webhook).is_some_and(|it| it.may_have_filtered(&event.head))
+        });
+        let excluded =
+            self.store.get_all(unsent.map(|(id, _)| Key::excluded(scope, *id)).collect()).await?;
+        let filtered_out = excluded.iter().map(|excluded| excluded.id.webhook).collect();
         let deliveries = rows
             .into_iter()
             .filter_map(|(_, row)| Some(self.logged(&tenant, row.value?)))
             .collect();
-        Ok(EventDetail { content: self.store.content(&event).await?, head: event.head, deliveries })
+        Ok(EventDetail {
+            content: self.store.content(&event).await?,
+            head: event.head,
+            deliveries,
+            filtered_out,
+        })
     }
 
     /// Erases an event's payload and every response to it. What has not been sent never will be.
@@ -82,9 +95,9 @@ impl App {
         let long =
             row.value.iter().flat_map(|delivery| &delivery.attempts).filter(|attempt| attempt.long);
 
-        try_join_all(
+        try_side_by_side(
             long.map(|attempt| self.store.remove(Key::response(tenant.scope(), id, attempt.token)))
-                .collect::<Vec<_>>(),
+                .collect(),
         )
         .await?;
         // A first attempt may still be queued, with its own copy of the payload. A row stops it.

@@ -5,7 +5,7 @@ use std::mem::take;
 use std::time::Duration;
 
 use aws_lambda_events::dynamodb::EventRecord;
-use futures_util::future::try_join_all;
+
 use hookloft_backend::layout::Unrouted;
 use hookloft_backend::{EventChange, Message, Reads, Tenant};
 use hookloft_domain::access::Scope;
@@ -14,6 +14,7 @@ use hookloft_domain::id::WebhookId;
 use hookloft_domain::receipt::Arrival;
 use hookloft_domain::stats::{Counts, Tally};
 
+use crate::parallel::try_side_by_side;
 use crate::{App, Error, Result};
 
 /// Webhooks share a message, and so its cost. Ten such messages make one worker's batch.
@@ -44,7 +45,8 @@ impl App {
                 }
             }
         }
-        let deletions = try_join_all(orphans.iter().map(|name| self.store.delete_blob(name)));
+        let deletions =
+            try_side_by_side(orphans.iter().map(|name| self.store.delete_blob(name)).collect());
         deletions.await.map_err(|error| (0, error.into()))?;
         self.route(&accepted, &mut tally).await?;
         self.report(tally).await;

@@ -1,6 +1,5 @@
 //! Jobs: starting, watching and cancelling them, and running one slice.
 
-use futures_util::future::try_join_all;
 use hookloft_backend::{Key, Row};
 use hookloft_domain::access::{Actor, Scope};
 use hookloft_domain::audit::Changes;
@@ -8,6 +7,7 @@ use hookloft_domain::id::JobId;
 use hookloft_domain::job::{Job, JobStatus, Work};
 use hookloft_domain::time::Timer;
 
+use crate::parallel::try_side_by_side;
 use crate::{App, Error, Result};
 
 impl App {
@@ -88,7 +88,7 @@ impl App {
         let rousing = self.store.rows(page.items).await?.into_iter().map(|mut row| async move {
             self.store.edit(&mut row, |backlog| backlog.rouse(self.now())).await
         });
-        job.done += try_join_all(rousing).await?.len() as u64;
+        job.done += try_side_by_side(rousing.collect()).await?.len() as u64;
         (job.total, job.cursor) = (job.done, page.next);
         if job.cursor.is_none() {
             job.finish();

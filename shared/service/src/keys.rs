@@ -20,9 +20,16 @@ const KEY_CACHE: Duration = Duration::from_secs(3);
 /// Secrets Manager bills each read, and strangers can cause these.
 const ADMIN_KEY_CACHE: Duration = Duration::from_secs(60);
 
+/// Whoever presented a key or a portal link.
+#[derive(Clone)]
+pub(crate) struct Holder {
+    pub caller: Caller,
+    pub portal: bool,
+}
+
 #[derive(Clone)]
 struct Known {
-    key: Option<(KeyHash, Caller)>,
+    key: Option<(KeyHash, Holder)>,
     until: Time,
 }
 
@@ -50,6 +57,15 @@ pub struct NewKey {
 
 impl App {
     pub async fn authenticate(&self, text: &str) -> Result<Caller> {
+        match self.recognise(text).await? {
+            Holder { portal: true, .. } => Err(Error::Unauthenticated(
+                "a portal link opens in a browser, and is not an API key",
+            )),
+            Holder { caller, .. } => Ok(caller),
+        }
+    }
+
+    pub(crate) async fn recognise(&self, text: &str) -> Result<Holder> {
         let (presented, now) = (KeyHash::of(text), self.now());
         // The installation's first key may be any text, even one that looks like a stored key.
         for id in ApiKey::claimed_id(text).map(Some).into_iter().chain([None]) {
@@ -57,10 +73,10 @@ impl App {
                 Some(known) => known,
                 None => Box::pin(self.look_up(id, now)).await?,
             };
-            if let Some((_, caller)) = known.key.filter(|(hash, _)| *hash == presented) {
-                let live = caller.expires_at.is_none_or(|expiry| now < expiry);
+            if let Some((_, holder)) = known.key.filter(|(hash, _)| *hash == presented) {
+                let live = holder.caller.expires_at.is_none_or(|expiry| now < expiry);
                 return live
-                    .then_some(caller)
+                    .then_some(holder)
                     .ok_or(Error::Unauthenticated("the API key has expired"));
             }
         }
@@ -85,15 +101,20 @@ impl App {
     async fn look_up(&self, id: Option<KeyId>, now: Time) -> Result<Known> {
         let known = match id {
             Some(id) => Known {
-                key: self.store.get(Key::api_key(id)).await?.map(|key| (key.hash, key.caller)),
+                key: self
+                    .store
+                    .get(Key::api_key(id))
+                    .await?
+                    .map(|key| (key.hash, Holder { caller: key.caller, portal: key.portal })),
                 until: now + KEY_CACHE,
             },
             None => Known {
-                key: self
-                    .store
-                    .admin_key()
-                    .await?
-                    .map(|text| (KeyHash::of(text.trim()), Caller::administrator())),
+                key: self.store.admin_key().await?.map(|text| {
+                    (
+                        KeyHash::of(text.trim()),
+                        Holder { caller: Caller::administrator(), portal: false },
+                    )
+                }),
                 until: now + ADMIN_KEY_CACHE,
             },
         };
@@ -103,6 +124,15 @@ impl App {
 
     /// Makes a key, and gives its text this once.
     pub async fn create_key(&self, actor: &Actor, new: NewKey) -> Result<(ApiKey, String)> {
+        self.issue(actor, new, false).await
+    }
+
+    pub(crate) async fn issue(
+        &self,
+        actor: &Actor,
+        new: NewKey,
+        portal: bool,
+    ) -> Result<(ApiKey, String)> {
         let (Actor { caller, tenant: scope }, now) = (actor, self.now());
         let name = label("name", &new.name)?;
         ensure(!new.permissions.is_empty(), "permissions", "must name at least one permission")?;
@@ -119,8 +149,9 @@ impl App {
         };
         caller.covers(&holder)?;
         let (key, text) = ApiKey::issue(name, holder, now);
+        let key = ApiKey { portal, ..key };
         self.store.insert(&key).await?;
-        self.audit_key(actor, "key.created", &key).await;
+        self.audit_key(actor, "created", &key).await;
         Ok((key, text))
     }
 
@@ -135,6 +166,10 @@ impl App {
     }
 
     pub async fn revoke_key(&self, actor: &Actor, id: KeyId) -> Result<()> {
+        self.revoke(actor, id, false).await
+    }
+
+    pub(crate) async fn revoke(&self, actor: &Actor, id: KeyId, portal: bool) -> Result<()> {
         let Actor { caller, tenant: scope } = actor;
         let visible = |key: &ApiKey| match &key.caller.tenant {
             Some(tenant) => tenant == scope.tenant(),
@@ -144,21 +179,22 @@ impl App {
             .store
             .get(Key::api_key(id))
             .await?
-            .filter(visible)
-            .ok_or(Error::NotFound("key"))?;
+            .filter(|key| key.portal == portal && visible(key))
+            .ok_or(Error::NotFound(if portal { "portal link" } else { "key" }))?;
         self.store.remove(Key::api_key(id)).await?;
         self.known_keys.0.remove(&Some(id));
-        self.audit_key(actor, "key.revoked", &key).await;
+        self.audit_key(actor, "revoked", &key).await;
         Ok(())
     }
 
     /// A platform key is no tenant's business.
-    async fn audit_key(&self, actor: &Actor, action: &str, key: &ApiKey) {
+    async fn audit_key(&self, actor: &Actor, verb: &str, key: &ApiKey) {
+        let action = format!("{}.{verb}", if key.portal { "portal_link" } else { "key" });
         let tenant =
             if key.caller.tenant.is_some() { actor.tenant.clone() } else { Scope::platform() };
         self.audit(
             &Actor { caller: actor.caller.clone(), tenant },
-            action,
+            &action,
             key.id,
             Changes::default(),
         )

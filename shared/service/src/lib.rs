@@ -1,4 +1,4 @@
-//! The use cases that the API and the workers share, as methods of [`App`].
+//! The use cases that the API, the console and the workers share, as methods of [`App`].
 //!
 //! To follow one event, read `publish` or `inbound`, then `fanout`, then `dispatch`.
 
@@ -16,7 +16,7 @@ mod intake;
 mod jobs;
 mod keys;
 pub mod lambda;
-mod links;
+pub mod links;
 mod log;
 mod maintenance;
 mod metrics;
@@ -25,6 +25,8 @@ mod parallel;
 mod publish;
 mod replay;
 mod rescue;
+mod sandbox;
+mod sessions;
 mod settings;
 mod stats;
 mod tallies;
@@ -35,6 +37,7 @@ use std::sync::Arc;
 
 pub use hookloft_backend::{Page, Window};
 use hookloft_backend::{Parts, Store};
+use hookloft_domain::access::Scope;
 use hookloft_domain::time::Time;
 use hookloft_egress::Transport;
 
@@ -48,6 +51,8 @@ pub use self::inbound::{
 pub use self::keys::NewKey;
 pub use self::log::{DeliveryFilter, Logged};
 pub use self::publish::Published;
+pub use self::sandbox::{Preview, Trial};
+pub use self::sessions::{NewPortalLink, Session};
 pub use self::settings::{InstallationPatch, InstallationView, SettingsPatch, SettingsView};
 pub use self::stats::{Stats, StatsFilter};
 pub use self::tenants::TenantHealth;
@@ -60,7 +65,10 @@ pub struct App {
     config: Config,
     admission: dispatch::Admission,
     known_keys: keys::KnownKeys,
-    seen_types: catalog::SeenTypes,
+    catalog: catalog::Memory,
+    grants: dispatch::Grants,
+    /// Whose turn it is to run a filter, a template or a schema.
+    sandboxes: parallel::Gates<Scope, 1>,
     inbound: inbound::Memory,
 }
 
@@ -72,7 +80,9 @@ impl App {
             config,
             admission: dispatch::Admission::default(),
             known_keys: keys::KnownKeys::default(),
-            seen_types: catalog::SeenTypes::default(),
+            catalog: catalog::Memory::default(),
+            grants: dispatch::Grants::default(),
+            sandboxes: parallel::Gates::default(),
             inbound: inbound::Memory::default(),
         })
     }
@@ -80,6 +90,10 @@ impl App {
     /// Fails unless the stored secrets can be opened.
     pub async fn check_master_key(&self) -> Result<()> {
         Ok(self.store.cipher().await.map(drop)?)
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
     }
 
     pub fn now(&self) -> Time {

@@ -6,6 +6,7 @@
 
 use hookloft_backend::{Group, Tenant};
 use hookloft_domain::access::Scope;
+use hookloft_domain::attempt::Failure;
 use hookloft_domain::delivery::{Delivery, DeliveryStatus};
 use hookloft_domain::event::{EventHead, EventType};
 use hookloft_domain::id::{DeliveryId, EventId, WebhookId};
@@ -24,10 +25,23 @@ pub struct DeliveryFilter {
     pub event_id: Option<EventId>,
     pub event_type: Option<EventType>,
     pub status: Option<DeliveryStatus>,
+    pub failure_reason: Option<Failure>,
     /// Of events accepted at or after this time.
     pub since: Option<Time>,
     /// Of events accepted at or before this time.
     pub until: Option<Time>,
+}
+
+impl DeliveryFilter {
+    pub fn dead_letters() -> Self {
+        Self { status: Some(DeliveryStatus::Failed), ..Self::default() }
+    }
+
+    fn matches(&self, Logged { delivery, status }: &Logged) -> bool {
+        self.status.is_none_or(|wanted| wanted == *status)
+            && self.event_type.as_ref().is_none_or(|wanted| *wanted == delivery.event_type)
+            && self.failure_reason.is_none_or(|wanted| Some(wanted) == delivery.failure())
+    }
 }
 
 /// A delivery, with the status that its webhook gives it.
@@ -87,15 +101,8 @@ impl App {
         let mut pager = Pager::new(Window { since: filter.since, until: filter.until, ..window });
         while let Some(window) = pager.window() {
             let Page { items, next } = self.read_log(&tenant, filter, &window).await?;
-            let matching =
-                items.into_iter().map(|delivery| self.logged(&tenant, delivery)).filter(|logged| {
-                    filter.status.is_none_or(|status| status == logged.status)
-                        && filter
-                            .event_type
-                            .as_ref()
-                            .is_none_or(|wanted| *wanted == logged.delivery.event_type)
-                });
-            pager.add(matching, next);
+            let logged = items.into_iter().map(|delivery| self.logged(&tenant, delivery));
+            pager.add(logged.filter(|logged| filter.matches(logged)), next);
         }
         Ok(pager.finish(|logged| logged.delivery.id.position()))
     }

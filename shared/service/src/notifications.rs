@@ -14,7 +14,7 @@ use hookloft_egress::Request;
 use hookloft_providers::slack_message;
 use url::Url;
 
-use crate::{App, Error, Page, Result, Window};
+use crate::{App, Error, Page, Result, Window, links};
 
 impl App {
     pub async fn notifications(
@@ -93,7 +93,7 @@ impl App {
         notification: &Notification,
     ) -> Option<Failure> {
         let Notification { tenant, notice, .. } = notification;
-        let link = format!("{}{}", self.config.public_url, notice.link);
+        let link = self.url(&links::in_tenant(&notice.link, tenant.tenant()));
         let message =
             slack_message(&format!("Hookloft, tenant {tenant}: {}", notice.message), Some(&link));
         let request = Request {

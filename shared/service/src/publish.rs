@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use futures_util::future::{try_join, try_join_all};
+use futures_util::future::try_join;
 use hookloft_backend::Accepted;
 use hookloft_domain::access::Scope;
 use hookloft_domain::event::{Event, NewEvent};
@@ -11,6 +11,7 @@ use hookloft_domain::input::ensure;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::parallel::try_side_by_side;
 use crate::{App, Error, Result};
 
 const MAX_BATCH: usize = 100;
@@ -26,8 +27,14 @@ pub struct Published {
 
 impl App {
     pub async fn publish(&self, tenant: &Scope, new: &NewEvent) -> Result<Published> {
-        new.validate()?;
+        self.admit(tenant, new).await?;
         self.publish_own(tenant, new).await
+    }
+
+    /// The rules for events from outside.
+    async fn admit(&self, tenant: &Scope, new: &NewEvent) -> Result<()> {
+        new.validate()?;
+        self.enforce(tenant, new).await
     }
 
     /// Publishes without the rules for outsiders.
@@ -47,7 +54,10 @@ impl App {
             format_args!("must hold 1 to {MAX_BATCH} events"),
         )?;
         for (index, new) in batch.iter().enumerate() {
-            new.validate().map_err(|invalid| invalid.within(format_args!("events[{index}]")))?;
+            self.admit(tenant, new).await.map_err(|error| match error {
+                Error::Invalid(invalid) => invalid.within(format_args!("events[{index}]")).into(),
+                other => other,
+            })?;
         }
         let events: Vec<Event> = batch.iter().map(|new| self.event_from(tenant, new)).collect();
         let field = |index: usize| format!("events[{index}].idempotencyKey");
@@ -85,7 +95,7 @@ impl App {
             },
         );
         let unkeyed = async { Ok(self.store.accept_all(&unkeyed).await?) };
-        Ok(try_join(try_join_all(keyed), unkeyed).await?.0)
+        Ok(try_join(try_side_by_side(keyed.collect()), unkeyed).await?.0)
     }
 
     pub(crate) fn event_from(&self, tenant: &Scope, new: &NewEvent) -> Event {

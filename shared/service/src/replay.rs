@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hookloft_backend::{Group, Key, Row, Tenant};
 use hookloft_domain::access::{Actor, Scope};
 use hookloft_domain::audit::Changes;
-use hookloft_domain::delivery::Delivery;
+use hookloft_domain::delivery::{Delivery, Step};
 use hookloft_domain::event::{Event, EventHead, EventType, Payload};
 use hookloft_domain::id::{DeliveryId, EventId};
 use hookloft_domain::input::ensure;
@@ -30,6 +30,12 @@ impl App {
             replay.since.is_none_or(|since| since <= until),
             "since",
             "must not be after `until`, or now",
+        )?;
+        let by_cause = replay.failure_reason.is_some();
+        ensure(
+            !by_cause || replay.mode == ReplayMode::Failed,
+            "failureReason",
+            "is only for the mode `failed`",
         )?;
         if let Some(id) = replay.webhook_id {
             let webhook = self.live_webhook(scope, id).await?;
@@ -120,17 +126,47 @@ impl App {
         ids.retain(|id| tenant.disposition(id.webhook, now).takes_events());
         let rows = self.delivery_rows(scope, &ids).await?;
         let wanted = |delivery: Option<&Delivery>| match replay.mode {
-            ReplayMode::Failed => {
-                delivery.is_some_and(|it| it.is_dead_letter() && of_type(&it.event_type))
-            }
+            ReplayMode::Failed => delivery.is_some_and(|it| {
+                it.is_dead_letter()
+                    && of_type(&it.event_type)
+                    && replay.failure_reason.is_none_or(|cause| it.failure() == Some(cause))
+            }),
             ReplayMode::Missing => delivery.is_none(),
             ReplayMode::All => true,
         };
         let picks = ids.into_iter().zip(rows).filter(|(_, row)| wanted(row.value.as_ref()));
-        Ok(Page {
-            items: picks.map(|(id, row)| Pick { id, was: row.value.map(|it| it.phase) }).collect(),
-            next,
-        })
+        let picks = picks.map(|(id, row)| Pick { id, was: row.value.map(|it| it.phase) }).collect();
+        Ok(Page { items: self.without_excluded(tenant, picks).await?, next })
+    }
+
+    /// Leaves out what was never routed and its webhook's filter does not want. This function may not
+    /// read large payloads, so those are left for the delivery worker to filter.
+    async fn without_excluded(&self, tenant: &Tenant, picks: Vec<Pick>) -> Result<Vec<Pick>> {
+        let filtering = |pick: &Pick| {
+            tenant
+                .webhook(pick.id.webhook)
+                .filter(|it| pick.was.is_none() && it.config.filter.is_some())
+        };
+        let to_read = picks.iter().filter(|pick| filtering(pick).is_some());
+        let events = self
+            .store
+            .events(to_read.map(|pick| (tenant.scope(), pick.id.event)).collect::<Vec<_>>())
+            .await?;
+        let inline = events.iter().filter(|event| matches!(event.payload, Payload::Inline(_)));
+        let inline: BTreeMap<EventId, &Event> =
+            inline.map(|event| (event.head.id, event)).collect();
+
+        let mut wanted = Vec::new();
+        for pick in picks {
+            if let (Some(webhook), Some(event)) = (filtering(&pick), inline.get(&pick.id.event))
+                && let Some(content) = self.store.content(event).await?
+                && let Some(Step::Exclude) = self.refusal(webhook, &event.head, &content).await
+            {
+                continue;
+            }
+            wanted.push(pick);
+        }
+        Ok(wanted)
     }
 
     /// Parks the picks that are not parked yet, and gives those that still wait for their turn.

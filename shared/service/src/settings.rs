@@ -7,7 +7,7 @@ use hookloft_domain::audit::Changes;
 use hookloft_domain::input::{Invalid, Patch, in_range};
 use hookloft_domain::job::Work;
 use hookloft_domain::sealed::{MASK, Sealed};
-use hookloft_domain::settings::{Installation, TenantSettings};
+use hookloft_domain::settings::{Installation, TenantSettings, portal_origins};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -88,6 +88,8 @@ pub struct InstallationView {
     pub enabled: bool,
     /// Refuses what names no tenant, in place of using `default`.
     pub require_tenant: bool,
+    /// The sites that may show a portal in an iframe.
+    pub portal_origins: Vec<String>,
     /// Gets every tenant's alerts. Masked.
     pub slack_webhook_url: Option<&'static str>,
 }
@@ -102,6 +104,10 @@ pub struct InstallationPatch {
     #[serde(default)]
     #[schema(value_type = Option<bool>)]
     require_tenant: Patch<bool>,
+    /// Up to 20, such as `https://app.example.com`.
+    #[serde(default)]
+    #[schema(value_type = Option<Vec<String>>)]
+    portal_origins: Patch<Vec<String>>,
     #[serde(default)]
     #[schema(value_type = Option<String>)]
     slack_webhook_url: Patch<String>,
@@ -166,9 +172,14 @@ impl App {
 
     pub async fn installation(&self, caller: &Caller) -> Result<InstallationView> {
         caller.require_platform(INSTALLATION)?;
-        let Installation { enabled, require_tenant, slack_url } =
+        let Installation { enabled, require_tenant, portal_origins, slack_url } =
             self.store.get(Key::installation()).await?.unwrap_or_default();
-        Ok(InstallationView { enabled, require_tenant, slack_webhook_url: slack_url.map(|_| MASK) })
+        Ok(InstallationView {
+            enabled,
+            require_tenant,
+            portal_origins,
+            slack_webhook_url: slack_url.map(|_| MASK),
+        })
     }
 
     pub async fn update_installation(
@@ -179,16 +190,22 @@ impl App {
         operator.caller.require_platform(INSTALLATION)?;
         let (scope, key) = (Scope::platform(), Key::installation());
         let slack_url = self.seal_slack_url(&scope, &key, &patch.slack_webhook_url).await?;
+        let origins = match patch.portal_origins {
+            Patch::Set(origins) => Patch::Set(portal_origins(&origins)?),
+            other => other,
+        };
         let change = |slot: &mut Option<Installation>| {
             let old = slot.take().unwrap_or_default();
             let new = slot.insert(Installation {
                 enabled: patch.enabled.clone().or_reset(old.enabled, true),
                 require_tenant: patch.require_tenant.clone().or_reset(old.require_tenant, false),
+                portal_origins: origins.clone().or_reset(old.portal_origins.clone(), Vec::new()),
                 slack_url: slack_url.clone().over(old.slack_url.clone()),
             });
             Changes::default()
                 .field("enabled", old.enabled, new.enabled)
                 .field("requireTenant", old.require_tenant, new.require_tenant)
+                .field("portalOrigins", &old.portal_origins, &new.portal_origins)
                 .field("slackWebhookUrl", &old.slack_url, &new.slack_url)
         };
         let changes = self.store.update(&mut self.store.row(key).await?, change).await?;

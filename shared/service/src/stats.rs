@@ -1,14 +1,15 @@
 //! Reading the statistics of the last 24 hours.
 
 use hookloft_domain::access::Scope;
-use hookloft_domain::delivery::DeliveryStatus;
+
 use hookloft_domain::histogram::Histogram;
 use hookloft_domain::id::{SourceId, WebhookId};
 use hookloft_domain::input::Invalid;
-use hookloft_domain::stats::{Counts, Topic};
+use hookloft_domain::stats::{Counts, Hour, Topic};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::parallel::try_side_by_side;
 use crate::{App, DeliveryFilter, Result, Window};
 
 const DEEPEST: u64 = 100_000;
@@ -70,7 +71,7 @@ impl App {
             (None, Some(id)) => (Topic::Source(id), self.dead_letters_from(scope, id).await?),
             (webhook, None) => (
                 webhook.map_or(Topic::Tenant, Topic::Webhook),
-                self.store.count_dead_letters(scope, webhook, DEEPEST).await?,
+                self.dead_letter_depth(scope, webhook, DEEPEST).await?,
             ),
         };
         let counts = self.last_day(scope, topic).await?;
@@ -87,6 +88,22 @@ impl App {
         })
     }
 
+    /// The hours that overlap the last 24 and in which something happened, oldest first, for each topic.
+    pub async fn hours(&self, scope: &Scope, topics: &[Topic]) -> Result<Vec<Vec<Hour>>> {
+        Ok(try_side_by_side(topics.iter().map(|topic| self.store.hours(scope, *topic)).collect())
+            .await?)
+    }
+
+    /// Counts no further than `enough`.
+    pub async fn dead_letter_depth(
+        &self,
+        scope: &Scope,
+        webhook: Option<WebhookId>,
+        enough: u64,
+    ) -> Result<u64> {
+        Ok(self.store.count_dead_letters(scope, webhook, enough).await?)
+    }
+
     pub(crate) async fn last_day(&self, scope: &Scope, topic: Topic) -> Result<Counts> {
         let mut counts = Counts::default();
         self.store.hours(scope, topic).await?.iter().for_each(|hour| counts.merge(&hour.counts));
@@ -94,8 +111,7 @@ impl App {
     }
 
     async fn dead_letters_from(&self, scope: &Scope, source: SourceId) -> Result<u64> {
-        let failed =
-            DeliveryFilter { status: Some(DeliveryStatus::Failed), ..DeliveryFilter::default() };
+        let failed = DeliveryFilter::dead_letters();
         let page = self.deliveries(scope, &failed, Window::newest(SEARCHED_FOR_A_SOURCE)).await?;
         Ok(page.items.iter().filter(|logged| logged.delivery.source == Some(source)).count() as u64)
     }

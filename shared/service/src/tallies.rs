@@ -30,12 +30,17 @@ impl App {
     pub(crate) async fn edit_counted(
         &self,
         row: &mut Row<Delivery>,
-        change: impl FnMut(&mut Delivery),
+        mut change: impl FnMut(&mut Delivery),
     ) -> Result<()> {
-        let (before, mut tally) = (row.value.clone(), Tally::default());
-        self.store.edit(row, change).await?;
-        row.value.iter().for_each(|after| tally.note(before.as_ref(), after));
-        self.report(tally).await;
+        let count = |slot: &mut Option<Delivery>| {
+            let (before, mut tally) = (slot.clone(), Tally::default());
+            if let Some(delivery) = slot {
+                change(delivery);
+                tally.note(before.as_ref(), delivery);
+            }
+            tally
+        };
+        self.report(self.store.update(row, count).await?).await;
         Ok(())
     }
 

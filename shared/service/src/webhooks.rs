@@ -1,18 +1,20 @@
 //! Managing webhooks.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use hookloft_backend::{Cipher, Key, Record, Row};
 use hookloft_domain::access::{Actor, Permission, Scope};
 use hookloft_domain::audit::Changes;
 use hookloft_domain::health::Health;
-use hookloft_domain::id::{WebhookId, base32, digest, time_position};
+use hookloft_domain::id::{self, WebhookId, base32, digest};
 use hookloft_domain::input::{compact, ensure, in_range};
 use hookloft_domain::time::{DAY, SECOND, Time};
 use hookloft_domain::webhook::{
-    Credentials, News, PayloadFormat, Webhook, WebhookConfig, WebhookPatch, WebhookStatus,
+    Credentials, News, PayloadFormat, SignatureScheme, Webhook, WebhookConfig, WebhookPatch,
+    WebhookStatus, written,
 };
-use hookloft_signing::Secret;
+use hookloft_signing::{PublicKey, Secret};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -26,6 +28,8 @@ pub struct WebhookView {
     /// In the clear: mask them.
     pub credentials: Credentials,
     pub health: Health,
+    /// What its receiver verifies with, if it is signed with `v2a`.
+    pub public_key: Option<PublicKey>,
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -82,7 +86,7 @@ impl WebhookFilter {
 }
 
 fn position(webhook: &Webhook) -> String {
-    format!("{}{}", time_position(webhook.created_at), webhook.id)
+    id::position(webhook.created_at, webhook.id)
 }
 
 fn open(cipher: &Cipher, webhook: &Webhook) -> Result<Credentials> {
@@ -105,6 +109,12 @@ impl App {
         Ok(Page { items: self.views(page.items).await?, next: page.next })
     }
 
+    /// The name of each webhook, deleted ones too.
+    pub async fn webhook_names(&self, scope: &Scope) -> Result<BTreeMap<WebhookId, String>> {
+        let tenant = self.store.tenant(scope).await?;
+        Ok(tenant.webhooks().map(|webhook| (webhook.id, webhook.config.name.clone())).collect())
+    }
+
     pub async fn webhook(&self, scope: &Scope, id: WebhookId) -> Result<WebhookView> {
         self.view(self.live_webhook(scope, id).await?).await
     }
@@ -121,6 +131,7 @@ impl App {
     ) -> Result<(WebhookView, bool)> {
         let (Actor { caller, tenant: scope }, now) = (actor, self.now());
         let status = patch.status;
+        self.check_jinja(scope, &patch).await?;
         let (config, credentials) = self.checked(actor, patch, None, Credentials::generate())?;
         let mut webhook = Webhook::new(scope, WebhookId::new(now), config, now);
         if let Some(Idempotency { key, request }) = idempotency {
@@ -163,6 +174,7 @@ impl App {
         patch: WebhookPatch,
     ) -> Result<WebhookView> {
         let cipher = self.store.cipher().await?;
+        self.check_jinja(&actor.tenant, &patch).await?;
         let mut enabled = false;
         let change = |webhook: &mut Webhook| {
             let old = open(cipher, webhook)?;
@@ -211,6 +223,10 @@ impl App {
         let cipher = self.store.cipher().await?;
         let (secret, now) = (Secret::generate().reveal(), self.now());
         let rotate = |webhook: &mut Webhook| {
+            if webhook.config.scheme == SignatureScheme::V2a {
+                let detail = "a `v2a` webhook is signed with the installation's key, and has no secret to rotate";
+                return Err(Error::conflict("no_secret", detail));
+            }
             let mut credentials = open(cipher, webhook)?;
             if credentials.secret != secret {
                 credentials.rotate(&secret, overlap, now)?;
@@ -230,6 +246,12 @@ impl App {
 
     pub(crate) async fn credentials(&self, webhook: &Webhook) -> Result<Credentials> {
         open(self.store.cipher().await?, webhook)
+    }
+
+    async fn check_jinja(&self, tenant: &Scope, patch: &WebhookPatch) -> Result<()> {
+        let [filter, transform] =
+            [&patch.filter, &patch.transform].map(|it| written(it.clone().over(None)));
+        Ok(self.check_sources(tenant, filter, transform).await?)
     }
 
     /// The result of a patch, authorised and validated as if it were new.
@@ -288,8 +310,11 @@ impl App {
         let mut views = Vec::with_capacity(webhooks.len());
         for (webhook, health) in webhooks.into_iter().zip(self.store.rows(keys).await?) {
             let health = health.value.unwrap_or_else(|| Health::new(&webhook.tenant, webhook.id));
+            let cipher = self.store.cipher().await?;
+            let asymmetric = webhook.config.scheme == SignatureScheme::V2a;
             views.push(WebhookView {
-                credentials: self.credentials(&webhook).await?,
+                credentials: open(cipher, &webhook)?,
+                public_key: asymmetric.then(|| cipher.signing_key().public_key()),
                 health,
                 webhook,
             });

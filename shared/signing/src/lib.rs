@@ -1,4 +1,5 @@
-//! Sign and verify [Standard Webhooks](https://www.standardwebhooks.com) (`v1`, HMAC-SHA256).
+//! Sign and verify [Standard Webhooks](https://www.standardwebhooks.com) (`v1`, HMAC-SHA256, and
+//! `v2a`, Ed25519).
 //!
 //! The crate does no I/O and reads no clock: times are Unix seconds that the caller supplies.
 //!
@@ -18,8 +19,10 @@
 
 #![warn(missing_docs)]
 
+mod asymmetric;
 mod secret;
 mod signature;
 
+pub use asymmetric::{PublicKey, PublicKeyError, SigningKey};
 pub use secret::{Secret, SecretError};
 pub use signature::{Headers, TOLERANCE_SECONDS, VerifyError, sign};

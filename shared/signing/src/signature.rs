@@ -45,8 +45,8 @@ pub enum VerifyError {
         /// The distance from the receiver's clock.
         seconds: u64,
     },
-    /// None of the signatures was made by this secret over this body.
-    #[error("no v1 signature matches this secret and body")]
+    /// None of the signatures was made by this key over this body.
+    #[error("no signature matches this key and body")]
     NoMatch,
 }
 

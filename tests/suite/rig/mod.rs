@@ -55,6 +55,8 @@ pub struct Rig {
     pub faults: Arc<Faults>,
     pub config: Config,
     pub transport: Arc<dyn Transport>,
+    /// How many processes take turns. With three, one is always behind on what the others have seen.
+    pub processes: usize,
     /// `None` when receivers are real servers on loopback.
     network: Option<Arc<ScriptedNetwork>>,
     parts: Parts,
@@ -113,6 +115,7 @@ impl Rig {
             },
             last_sweep: Mutex::new(clock.now()),
             idle: Mutex::default(),
+            processes: 3,
             backend,
             clock,
             payloads,
@@ -130,8 +133,8 @@ impl Rig {
     pub async fn in_process<T>(&self, work: impl AsyncFnOnce(&Process) -> T) -> Option<T> {
         let process = {
             let mut idle = self.idle.lock();
-            // With three or more, one is always behind on what the others have seen.
-            let index = fastrand::usize(..idle.len().max(3));
+
+            let index = fastrand::usize(..idle.len().max(self.processes));
             if index < idle.len() {
                 idle.swap_remove(index)
             } else {

@@ -46,12 +46,14 @@ impl Request {
         self.header("webhook-replay") == Some("true")
     }
 
-    pub fn is_signed_by(&self, secret: &str) -> bool {
+    pub fn signed(&self) -> Headers {
         let [id, timestamp, signature] = ["id", "timestamp", "signature"]
             .map(|name| self.header(&format!("webhook-{name}")).unwrap().to_owned());
         Headers { id, timestamp, signature }
-            .verify(&secret.parse().unwrap(), &self.body, self.at.seconds())
-            .is_ok()
+    }
+
+    pub fn is_signed_by(&self, secret: &str) -> bool {
+        self.signed().verify(&secret.parse().unwrap(), &self.body, self.at.seconds()).is_ok()
     }
 }
 

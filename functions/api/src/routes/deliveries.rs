@@ -45,6 +45,8 @@ pub struct DeliveryOut {
     response_status: Option<u16>,
     /// Why it is a dead letter or, until then, why its last attempt failed.
     failure_reason: Option<Failure>,
+    /// The same in words.
+    failure_message: Option<String>,
     /// When its event was accepted.
     created_at: Time,
 }
@@ -64,6 +66,7 @@ impl From<Logged> for DeliveryOut {
             },
             response_status: delivery.attempts.last().and_then(|attempt| attempt.status),
             failure_reason: delivery.failure(),
+            failure_message: delivery.error_message(),
             created_at: delivery.id.created_at,
             event_type: delivery.event_type,
         }

@@ -1,7 +1,7 @@
 use axum::Json;
 use axum::http::StatusCode;
 use hookloft_domain::event::{EventHead, EventType, NewEvent};
-use hookloft_domain::id::{EventId, SourceId, base32, digest};
+use hookloft_domain::id::{EventId, SourceId, WebhookId, base32, digest};
 use hookloft_domain::input::ensure;
 use hookloft_domain::time::Time;
 use hookloft_service::{EventDetail, Published, Window};
@@ -15,7 +15,7 @@ use super::Routes;
 use super::deliveries::{DeliveryOut, raw};
 use crate::Answer;
 use crate::access::{Access, Admin, Publish, View};
-use crate::list::{Everything, List, Listing, Paging, list};
+use crate::list::{List, Listing, Paging, list};
 use crate::request::IdempotencyKey;
 
 pub fn routes() -> Routes {
@@ -23,7 +23,6 @@ pub fn routes() -> Routes {
         .routes(routes!(publish_event, list_events))
         .routes(routes!(publish_batch))
         .routes(routes!(get_event, erase_event))
-        .routes(routes!(list_event_types))
 }
 
 /// Publish an event
@@ -140,6 +139,7 @@ async fn list_events(
 }
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 #[schema(as = EventDetail)]
 struct EventDetailOut {
     #[serde(flatten)]
@@ -150,6 +150,8 @@ struct EventDetailOut {
     erased: bool,
     /// Where it was routed. A delivery appears when its first attempt ends, or when it is held.
     deliveries: Vec<DeliveryOut>,
+    /// The webhooks whose filters left it out.
+    filtered_out: Vec<WebhookId>,
 }
 
 /// Get an event
@@ -158,10 +160,12 @@ struct EventDetailOut {
     params(("id" = EventId, Path)), responses((status = OK, body = EventDetailOut))
 )]
 async fn get_event(access: Access<View>, Id(id): Id<EventId>) -> Answer<Json<EventDetailOut>> {
-    let EventDetail { head, content, deliveries } = access.app.event(&access.tenant, id).await?;
+    let EventDetail { head, content, deliveries, filtered_out } =
+        access.app.event(&access.tenant, id).await?;
     Ok(Json(EventDetailOut {
         event: head.into(),
         erased: content.is_none(),
+        filtered_out,
         data: content.map(|content| raw(content.data().to_owned())),
         deliveries: deliveries.into_iter().map(DeliveryOut::from).collect(),
     }))
@@ -177,29 +181,4 @@ async fn get_event(access: Access<View>, Id(id): Id<EventId>) -> Answer<Json<Eve
 async fn erase_event(access: Access<Admin>, Id(id): Id<EventId>) -> Answer<StatusCode> {
     access.app.erase_event(&access, id).await?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-#[derive(Serialize, ToSchema)]
-struct CatalogEntry {
-    r#type: EventType,
-}
-
-impl From<EventType> for CatalogEntry {
-    fn from(event_type: EventType) -> Self {
-        Self { r#type: event_type }
-    }
-}
-
-/// List event types
-///
-/// The types that this tenant has published, in alphabetical order.
-#[utoipa::path(
-    get, path = "/api/webhooks/events", tag = "events", security(("key" = ["webhooks.view"])),
-    params(Paging), responses((status = OK, body = List<CatalogEntry>))
-)]
-async fn list_event_types(
-    access: Access<View>,
-    Listing(_, window): Listing<Everything>,
-) -> Answer<Json<List<CatalogEntry>>> {
-    Ok(list(access.app.event_types(&access.tenant, window).await?))
 }

@@ -1,5 +1,6 @@
 //! The routes, one file for each kind of thing. One call registers a handler and its description.
 
+mod catalog;
 mod deliveries;
 mod events;
 mod jobs;
@@ -7,6 +8,7 @@ mod keys;
 mod meta;
 mod notifications;
 mod operations;
+mod portal_links;
 mod settings;
 mod sources;
 mod webhooks;
@@ -21,6 +23,7 @@ type Routes = OpenApiRouter<Arc<App>>;
 pub fn all() -> Routes {
     Routes::new()
         .merge(events::routes())
+        .merge(catalog::routes())
         .merge(webhooks::routes())
         .merge(deliveries::routes())
         .merge(jobs::routes())
@@ -29,5 +32,6 @@ pub fn all() -> Routes {
         .merge(notifications::routes())
         .merge(settings::routes())
         .merge(keys::routes())
+        .merge(portal_links::routes())
         .merge(meta::routes())
 }

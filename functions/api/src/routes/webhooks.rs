@@ -11,7 +11,9 @@ use hookloft_domain::webhook::{
     Auth, DisabledReason, HeaderPrefix, HttpMethod, SignatureScheme, Strategy, StrategyConfig,
     WebhookPatch, WebhookStatus,
 };
-use hookloft_service::{Idempotency, Overlap, Rotation, TestEvent, WebhookFilter, WebhookView};
+use hookloft_service::{
+    Idempotency, Overlap, Preview, Rotation, TestEvent, Trial, WebhookFilter, WebhookView,
+};
 use hookloft_web::{Body, Id};
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -31,6 +33,7 @@ pub fn routes() -> Routes {
         .routes(routes!(get_webhook, update_webhook, delete_webhook))
         .routes(routes!(rotate_secret))
         .routes(routes!(test_webhook))
+        .routes(routes!(preview_webhook))
 }
 
 /// A webhook. `WebhookIn` describes the fields that can be set.
@@ -56,6 +59,10 @@ struct WebhookOut {
     masked_secret: String,
     header_prefix: Option<HeaderPrefix>,
     signature_scheme: SignatureScheme,
+    /// What receivers verify `v2a` with. The webhook's `id` is their endpoint ID.
+    public_key: Option<String>,
+    filter: Option<String>,
+    transform: Option<String>,
     payload_format: String,
     timeout_ms: u32,
     retry_schedule: Vec<u32>,
@@ -73,7 +80,7 @@ struct WebhookOut {
 }
 
 impl From<WebhookView> for WebhookOut {
-    fn from(WebhookView { webhook, credentials, health }: WebhookView) -> Self {
+    fn from(WebhookView { webhook, credentials, health, public_key }: WebhookView) -> Self {
         let (status, disabled_reason) = (webhook.status(), webhook.disabled_reason());
         let config = webhook.config;
         Self {
@@ -91,7 +98,10 @@ impl From<WebhookView> for WebhookOut {
             custom_headers: credentials.headers.into_keys().map(|name| (name, MASK)).collect(),
             auth: credentials.auth.map(|auth| auth.with_secret(MASK)),
             header_prefix: config.header_prefix,
-            signature_scheme: SignatureScheme::V1,
+            signature_scheme: config.scheme,
+            public_key: public_key.map(|key| key.to_string()),
+            filter: config.filter.as_deref().map(str::to_owned),
+            transform: config.transform.as_deref().map(str::to_owned),
             payload_format: config.format.to_string(),
             timeout_ms: config.timeout_ms,
             retry_schedule: config.retry.schedule,
@@ -204,4 +214,15 @@ async fn test_webhook(
     body: Body,
 ) -> Answer<Json<DeliveryDetailOut>> {
     Ok(Json(access.app.test_webhook(&access.tenant, id, body.optional_json()?).await?.into()))
+}
+
+/// Try a filter and a template
+///
+/// Nothing is stored or sent. A mistake that shows without an event gets 422.
+#[utoipa::path(
+    post, path = "/api/webhooks/preview", tag = "webhooks", security(("key" = ["webhooks.manage"])),
+    request_body = Trial, responses((status = OK, body = Preview))
+)]
+async fn preview_webhook(access: Access<Manage>, body: Body) -> Answer<Json<Preview>> {
+    Ok(Json(access.app.preview(&access.tenant, body.json()?).await?))
 }

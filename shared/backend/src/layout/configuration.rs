@@ -1,11 +1,13 @@
-//! What users set up: webhooks, sources, settings and keys.
+//! What users set up: webhooks, sources, event types, settings and keys.
 
 use hookloft_domain::access::{ApiKey, Scope, TenantId};
+use hookloft_domain::catalog::DeclaredType;
+use hookloft_domain::event::EventType;
 use hookloft_domain::id::{KeyId, SourceId, WebhookId};
 use hookloft_domain::retention::LONGEST;
 use hookloft_domain::settings::{Installation, TenantSettings};
 use hookloft_domain::source::Source;
-use hookloft_domain::time::{Time, Timer};
+use hookloft_domain::time::{SECOND, Time, Timer};
 use hookloft_domain::webhook::{State, Webhook};
 use serde::{Deserialize, Serialize};
 
@@ -61,6 +63,24 @@ impl Record for Source {
 
     fn timer(&self) -> Option<(&Scope, Subject, Timer)> {
         Some((&self.tenant, Subject::Source(self.id), self.timer?))
+    }
+
+    fn configures(&self) -> Option<&Scope> {
+        Some(&self.tenant)
+    }
+}
+
+pub(crate) const DECLARED_TYPE: &str = "type#";
+
+impl Key<DeclaredType> {
+    pub fn declared_type(event_type: &EventType) -> Self {
+        Self::new(configuration(&Scope::platform()), format_args!("{DECLARED_TYPE}{event_type}"))
+    }
+}
+
+impl Record for DeclaredType {
+    fn key(&self) -> Key<Self> {
+        Key::declared_type(&self.event_type)
     }
 
     fn configures(&self) -> Option<&Scope> {
@@ -129,6 +149,10 @@ pub(crate) fn api_keys(tenant: Option<&TenantId>) -> String {
     tenant.map_or_else(|| "keys".to_owned(), |tenant| format!("keys#{tenant}"))
 }
 
+pub(crate) fn portal_links(tenant: &TenantId) -> String {
+    format!("links#{tenant}")
+}
+
 impl Key<ApiKey> {
     /// A key is found before its tenant is known, so this takes no scope.
     pub fn api_key(id: KeyId) -> Self {
@@ -142,6 +166,14 @@ impl Record for ApiKey {
     }
 
     fn list(&self) -> Option<String> {
-        Some(api_keys(self.caller.tenant.as_ref()))
+        Some(match &self.caller.tenant {
+            Some(tenant) if self.portal => portal_links(tenant),
+            tenant => api_keys(tenant.as_ref()),
+        })
+    }
+
+    /// A key that has expired stays, so that its holder can be told so. Links are too many for that.
+    fn expires_at(&self) -> Option<Time> {
+        self.caller.expires_at.filter(|_| self.portal).map(|expiry| expiry + SECOND)
     }
 }

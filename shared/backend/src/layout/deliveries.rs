@@ -65,6 +65,42 @@ impl Record for Delivery {
     }
 }
 
+/// Stands in place of a delivery that its webhook's filter did not want. It is kept apart from the
+/// log, which a narrow filter would otherwise fill with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Excluded {
+    pub tenant: Scope,
+    pub id: DeliveryId,
+    pub expires_at: Time,
+}
+
+impl Excluded {
+    pub fn of(Delivery { tenant, id, expires_at, .. }: &Delivery) -> Self {
+        Self { tenant: tenant.clone(), id: *id, expires_at: *expires_at }
+    }
+}
+
+pub(crate) fn excluded(tenant: &Scope, webhook: WebhookId, shard: u8) -> String {
+    format!("excluded#{tenant}#{webhook}#{shard}")
+}
+
+impl Key<Excluded> {
+    pub fn excluded(tenant: &Scope, id: DeliveryId) -> Self {
+        Self::new(excluded(tenant, id.webhook, id.event.shard()), id.position())
+    }
+}
+
+impl Record for Excluded {
+    fn key(&self) -> Key<Self> {
+        Key::excluded(&self.tenant, self.id)
+    }
+
+    fn expires_at(&self) -> Option<Time> {
+        Some(self.expires_at)
+    }
+}
+
 /// The whole of a response that is too long for its delivery's row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -16,9 +16,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::configuration::KnownTenant;
-pub(crate) use self::configuration::{ConfigVersion, SETTINGS, TENANTS, api_keys, configuration};
-pub use self::deliveries::LongResponse;
-pub(crate) use self::deliveries::{BACKLOGS, deliveries, tenant_list, webhook_list};
+pub(crate) use self::configuration::{
+    ConfigVersion, DECLARED_TYPE, SETTINGS, TENANTS, api_keys, configuration, portal_links,
+};
+pub(crate) use self::deliveries::{BACKLOGS, deliveries, excluded, tenant_list, webhook_list};
+pub use self::deliveries::{Excluded, LongResponse};
 pub use self::inbound::{Endpoint, Unrouted};
 pub(crate) use self::inbound::{rejections, unrouted};
 pub use self::operations::SeenType;

@@ -4,7 +4,7 @@ use hookloft_domain::access::Scope;
 use hookloft_domain::alert::Watch;
 use hookloft_domain::audit::AuditEntry;
 use hookloft_domain::event::EventType;
-use hookloft_domain::id::{JobId, NotificationId, time_position};
+use hookloft_domain::id::{JobId, NotificationId, position, time_position};
 use hookloft_domain::job::Job;
 use hookloft_domain::notification::Notification;
 use hookloft_domain::retention::LONGEST;
@@ -133,7 +133,7 @@ pub(crate) fn audit(tenant: &Scope) -> String {
 
 impl Record for AuditEntry {
     fn key(&self) -> Key<Self> {
-        Key::new(audit(&self.tenant), format_args!("{}{}", time_position(self.at), self.id))
+        Key::new(audit(&self.tenant), position(self.at, self.id))
     }
 
     fn expires_at(&self) -> Option<Time> {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -12,6 +13,7 @@ use crate::arn::Arn;
 use crate::audit::Changes;
 use crate::pattern::Pattern;
 use crate::retry::RetryPolicy;
+use crate::sparse::is_default;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -70,11 +72,13 @@ impl Target {
     }
 }
 
-/// How requests are signed. `v1` is HMAC-SHA256.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+/// How requests are signed. `v1` is HMAC-SHA256, and `v2a` Ed25519 under the installation's key.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum SignatureScheme {
+    #[default]
     V1,
+    V2a,
 }
 
 /// How a webhook's bodies are written.
@@ -122,6 +126,12 @@ pub struct WebhookConfig {
     pub retry: RetryPolicy,
     pub rate_limit: Option<NonZeroU32>,
     pub auto_disable: Option<NonZeroU32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scheme: SignatureScheme,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub filter: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub transform: Option<Arc<str>>,
 }
 
 impl WebhookConfig {
@@ -144,6 +154,9 @@ impl WebhookConfig {
             .field("allowInsecure", self.allow_insecure, new.allow_insecure)
             .field("headerPrefix", self.header_prefix, new.header_prefix)
             .field("payloadFormat", &self.format, &new.format)
+            .field("signatureScheme", self.scheme, new.scheme)
+            .field("filter", &self.filter, &new.filter)
+            .field("transform", &self.transform, &new.transform)
             .field("timeoutMs", self.timeout_ms, new.timeout_ms)
             .field("retrySchedule", &self.retry.schedule, &new.retry.schedule)
             .field("retryStatuses", &self.retry.statuses, &new.retry.statuses)

@@ -3,49 +3,16 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use hookloft_signing::Secret;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
+use super::Auth;
 use crate::input::{Invalid, ensure};
 use crate::sealed::MASK;
 use crate::time::Time;
 
 /// Each secret adds a signature to every request, and receivers limit their headers.
 const MAX_OLD_SECRETS: usize = 9;
-
-/// How Hookloft authenticates to the receiver.
-#[derive(Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(tag = "type", rename_all = "camelCase", deny_unknown_fields)]
-pub enum Auth {
-    Basic { username: String, password: String },
-    Bearer { token: String },
-}
-
-impl Auth {
-    /// The value of the `Authorization` header.
-    pub fn header(&self) -> String {
-        match self {
-            Self::Basic { username, password } => {
-                format!("Basic {}", STANDARD.encode(format!("{username}:{password}")))
-            }
-            Self::Bearer { token } => format!("Bearer {token}"),
-        }
-    }
-
-    pub fn secret(&self) -> &str {
-        let (Self::Basic { password: secret, .. } | Self::Bearer { token: secret }) = self;
-        secret
-    }
-
-    pub fn with_secret(mut self, value: &str) -> Self {
-        let (Self::Basic { password: secret, .. } | Self::Bearer { token: secret }) = &mut self;
-        value.clone_into(secret);
-        self
-    }
-}
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -124,7 +91,10 @@ impl Credentials {
         let signing = [&self.secret].into_iter().chain(self.old.iter().map(|old| &old.secret));
         let keys =
             signing.map(|text| text.trim_start_matches("whsec_").trim_end_matches('=').to_owned());
-        let auth = self.auth.iter().flat_map(|auth| [auth.header(), auth.secret().to_owned()]);
+        let auth = self
+            .auth
+            .iter()
+            .flat_map(|auth| auth.header().into_iter().chain([auth.secret().to_owned()]));
         keys.chain(self.headers.values().cloned()).chain(auth).collect()
     }
 }

@@ -1,10 +1,9 @@
-//! Changing the headers and the `auth` that a webhook sends. Their values are secrets.
+//! Changing the headers that a webhook sends. Their values are secrets.
 
 use std::collections::BTreeMap;
 
 use http::{HeaderName, HeaderValue};
 
-use super::Auth;
 use crate::input::{Invalid, Patch, ensure};
 use crate::sealed::MASK;
 
@@ -27,8 +26,9 @@ const FORBIDDEN_HEADERS: [&str; 14] = [
     "upgrade",
 ];
 
-const SEND_AGAIN: &str = "`url` moved to another origin, so send the value again, or null";
-const NOTHING_MASKED: &str = "is masked, but no value is stored; send the value itself";
+pub(super) const SEND_AGAIN: &str =
+    "`url` moved to another origin, so send the value again, or null";
+pub(super) const NOTHING_MASKED: &str = "is masked, but no value is stored; send the value itself";
 
 pub(super) fn merge_headers(
     patch: Patch<BTreeMap<String, Option<String>>>,
@@ -66,35 +66,7 @@ pub(super) fn merge_headers(
     Ok(kept)
 }
 
-pub(super) fn merge_auth(
-    patch: Patch<Auth>,
-    old: Option<Auth>,
-    moved: bool,
-) -> Result<Option<Auth>, Invalid> {
-    let kept = patch.is_keep();
-    let Some(auth) = patch.over(old.clone()) else { return Ok(None) };
-    let masked = auth.secret() == MASK;
-    ensure(!(moved && (kept || masked)), "auth", SEND_AGAIN)?;
-    let auth = match old {
-        _ if !masked => auth,
-        Some(old) if std::mem::discriminant(&old) == std::mem::discriminant(&auth) => {
-            auth.with_secret(old.secret())
-        }
-        _ => return Err(Invalid::new("auth", NOTHING_MASKED)),
-    };
-    match &auth {
-        Auth::Basic { username, .. } => {
-            ensure(!username.contains(':'), "auth.username", "must not hold `:`")?
-        }
-        Auth::Bearer { token } => {
-            ensure(!token.trim().is_empty(), "auth.token", "must not be empty")?
-        }
-    }
-    check_header_value("auth", &auth.header())?;
-    Ok(Some(auth))
-}
-
-fn check_header_value(field: &str, value: &str) -> Result<(), Invalid> {
+pub(super) fn check_header_value(field: &str, value: &str) -> Result<(), Invalid> {
     let plain = value.is_ascii() && HeaderValue::from_str(value).is_ok();
     ensure(plain, field, "must be ASCII, with no line break or control character")?;
     ensure(

@@ -1,5 +1,6 @@
 //! Webhooks: where a tenant's events go, and whether they may go now.
 
+mod auth;
 mod config;
 mod credentials;
 mod headers;
@@ -11,11 +12,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::auth::{Auth, basic};
 pub use self::config::{
     HeaderPrefix, HttpMethod, PayloadFormat, SignatureScheme, Strategy, Target, WebhookConfig,
 };
-pub use self::credentials::{Auth, Credentials};
-pub use self::patch::{Rules, StrategyConfig, WebhookPatch};
+pub use self::credentials::Credentials;
+pub use self::patch::{Rules, StrategyConfig, WebhookPatch, written};
 use crate::access::Scope;
 use crate::event::{EventHead, EventType};
 use crate::id::{Token, WebhookId};
@@ -196,6 +198,11 @@ impl Webhook {
                     || self.former_patterns.as_ref().is_none_or(formerly)
             }
         }
+    }
+
+    /// Whether it had a filter when `event` was routed, as far as can be told now.
+    pub fn may_have_filtered(&self, event: &EventHead) -> bool {
+        self.config.filter.is_some() || self.updated_at >= event.created_at
     }
 
     pub fn reconfigure(&mut self, config: WebhookConfig, now: Time) {

@@ -3,12 +3,13 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::headers::{merge_auth, merge_headers};
+use super::headers::merge_headers;
 use super::{
     Auth, Credentials, HeaderPrefix, HttpMethod, PayloadFormat, SignatureScheme, Strategy, Target,
     WebhookConfig, WebhookStatus,
@@ -16,7 +17,7 @@ use super::{
 use crate::access::Scope;
 use crate::address::Guards;
 use crate::arn::Arn;
-use crate::input::{Invalid, Patch, ensure, in_range, label, required};
+use crate::input::{Invalid, Patch, description, ensure, in_range, label, required};
 use crate::pattern::Pattern;
 use crate::retry::{DEFAULT_SCHEDULE, RetryPolicy};
 use crate::sealed::MASK;
@@ -137,13 +138,26 @@ pub struct WebhookPatch {
     #[schema(value_type = Option<u32>)]
     auto_disable_threshold: Patch<u32>,
     pub status: Option<WebhookStatus>,
-    #[serde(rename = "signatureScheme")]
-    _signature_scheme: Option<SignatureScheme>,
+    /// Defaults to `v1`.
+    #[serde(default)]
+    #[schema(value_type = Option<SignatureScheme>)]
+    signature_scheme: Patch<SignatureScheme>,
+    /// A Jinja expression over `type`, `timestamp` and `data`. Only events that make it true are sent.
+    #[serde(default)]
+    #[schema(value_type = Option<String>, example = "data.total > 100")]
+    pub filter: Patch<Arc<str>>,
+    /// A Jinja template over the same, which writes the whole body. Values come out as JSON.
+    #[serde(default)]
+    #[schema(value_type = Option<String>, example = r#"{"text": {{ "Paid: " ~ data.id }}}"#)]
+    pub transform: Patch<Arc<str>>,
 
     // Read-only fields are ignored, so that a webhook can be read, edited and sent back whole.
     #[serde(default, rename = "id")]
     #[schema(value_type = Value, read_only)]
     _id: IgnoredAny,
+    #[serde(default, rename = "publicKey")]
+    #[schema(value_type = Value, read_only)]
+    _public_key: IgnoredAny,
     #[serde(default, rename = "maskedSecret")]
     #[schema(value_type = Value, read_only)]
     _masked_secret: IgnoredAny,
@@ -194,13 +208,13 @@ impl WebhookPatch {
             credentials.import(secret)?;
         }
         credentials.headers = merge_headers(self.custom_headers, credentials.headers, moved)?;
-        credentials.auth = merge_auth(self.auth, credentials.auth, moved)?;
+        let accept = |url: &str| rules.guards.of(tenant).accept(url, allow_insecure);
+        credentials.auth = Auth::merge(self.auth, credentials.auth, moved, accept)?;
         let header_prefix = self.header_prefix.over(old.and_then(|old| old.header_prefix));
         check_together(&target, header_prefix, &credentials)?;
 
-        let description = self.description.over(old.and_then(|old| old.description.clone()));
-        let short = description.as_ref().is_none_or(|text| text.chars().count() <= 2000);
-        ensure(short, "description", "must be at most 2000 characters")?;
+        let description =
+            description(self.description.over(old.and_then(|old| old.description.clone())))?;
         let patterns = self.subscribed_events.over(old.map(|old| old.patterns.clone()));
         let patterns = required("subscribedEvents", patterns)?;
         let how_many = "must hold 1 to 256 patterns, such as `order.*` or `*`";
@@ -234,7 +248,16 @@ impl WebhookPatch {
                 0..=1_000_000,
             )?),
             auto_disable: NonZeroU32::new(auto_disable.unwrap_or(100)),
+            scheme: self.signature_scheme.over(old.map(|old| old.scheme)).unwrap_or_default(),
+            filter: written(self.filter.over(old.and_then(|old| old.filter.clone()))),
+            transform: written(self.transform.over(old.and_then(|old| old.transform.clone()))),
         };
+        let one_body = config.transform.is_none() || config.format == PayloadFormat::Standard;
+        ensure(
+            one_body,
+            "transform",
+            "writes the whole body, so `payloadFormat` must be `standard`",
+        )?;
         Ok((config, credentials))
     }
 
@@ -308,6 +331,11 @@ impl WebhookPatch {
             },
         })
     }
+}
+
+/// A box left empty holds no filter.
+pub fn written(source: Option<Arc<str>>) -> Option<Arc<str>> {
+    source.filter(|text| !text.trim().is_empty())
 }
 
 /// The rules that span several fields.

@@ -4,10 +4,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hookloft_domain::input::ensure;
-use hookloft_signing::{Headers, Secret, VerifyError};
+use hookloft_signing::{Headers, PublicKey, Secret, VerifyError};
 use http::StatusCode;
-use ring::digest::{self, digest};
-use ring::signature::{ED25519, UnparsedPublicKey};
 
 use crate::check::{self, SHA256};
 use crate::{Account, Adapter, Incoming, Invalid, Processed, Refusal, Reply, Request, reply};
@@ -43,7 +41,7 @@ impl Adapter for Standard {
             source.secret.parse::<Secret>(),
         ) {
             (Some(key), Some(endpoint), _) => {
-                ("v2a", [&key[..], b".", endpoint.as_bytes()].concat())
+                ("v2a", [key.as_bytes(), b".", endpoint.as_bytes()].concat())
             }
             (None, _, Ok(secret)) => ("v1", secret.as_bytes().to_vec()),
             _ => {
@@ -77,11 +75,11 @@ impl Adapter for Standard {
             signature: header("signature")?,
         };
         let now = request.now.seconds();
-        let verdict = match public_key(source.secret) {
-            Some(key) => {
-                verify_ed25519(&headers, &key, source.setting("endpointId"), request.body, now)
-            }
-            None => source.secret.parse().map_or(Err(VerifyError::NoMatch), |secret| {
+        let verdict = match (public_key(source.secret), source.setting("endpointId")) {
+            // With an endpoint ID only `v2a` is taken: a `v1a` request could have been meant for anyone.
+            (Some(key), Some(endpoint)) => headers.verify_v2a(&key, endpoint, request.body, now),
+            (Some(key), None) => headers.verify_v1a(&key, request.body, now),
+            (None, _) => source.secret.parse().map_or(Err(VerifyError::NoMatch), |secret| {
                 headers.verify(&secret, request.body, now)
             }),
         };
@@ -104,39 +102,6 @@ impl Adapter for Standard {
     }
 }
 
-/// Each costs a stranger nothing to send, and us a verification.
-const MAX_SIGNATURES: usize = 10;
-
-fn public_key(secret: &str) -> Option<Vec<u8>> {
-    check::base64(secret.strip_prefix("whpk_")?).filter(|key| key.len() == 32)
-}
-
-/// With an endpoint ID only `v2a` is taken, since a `v1a` request could have been meant for anyone.
-fn verify_ed25519(
-    headers: &Headers,
-    key: &[u8],
-    endpoint: Option<&str>,
-    body: &[u8],
-    now: i64,
-) -> Result<(), VerifyError> {
-    let content =
-        [format!("{}.{}.", headers.id, headers.recent_timestamp(now)?).as_bytes(), body].concat();
-    let (scheme, signed) = match endpoint {
-        Some(endpoint) => (
-            "v2a",
-            digest(&digest::SHA256, &[endpoint.as_bytes(), b".", &content].concat())
-                .as_ref()
-                .to_vec(),
-        ),
-        None => ("v1a", content),
-    };
-    let matches = |signature: Vec<u8>| {
-        UnparsedPublicKey::new(&ED25519, key).verify(&signed, &signature).is_ok()
-    };
-    headers
-        .signatures(scheme)
-        .take(MAX_SIGNATURES)
-        .any(matches)
-        .then_some(())
-        .ok_or(VerifyError::NoMatch)
+fn public_key(secret: &str) -> Option<PublicKey> {
+    secret.parse().ok()
 }

@@ -1,8 +1,7 @@
 //! What may be sent at once: by one process, and under a webhook's rate limit.
 
-use std::collections::HashMap;
 use std::num::NonZeroU32;
-use std::sync::{Arc, Weak};
+
 use std::time::Duration;
 
 use hookloft_backend::Key;
@@ -11,9 +10,10 @@ use hookloft_domain::backlog::MAX_IN_FLIGHT;
 use hookloft_domain::id::WebhookId;
 use hookloft_domain::rate::{HORIZON, Slots};
 use hookloft_domain::time::Time;
-use parking_lot::Mutex;
+
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
+use crate::parallel::Gates;
 use crate::{App, Result};
 
 /// The most bytes of large payloads that a process holds for sending.
@@ -22,13 +22,13 @@ const PAYLOAD_BUDGET: usize = 48 * 1024 * 1024;
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Admission {
-    webhooks: Mutex<HashMap<(Scope, WebhookId), Weak<Semaphore>>>,
+    webhooks: Gates<(Scope, WebhookId), MAX_IN_FLIGHT>,
     bytes: Semaphore,
 }
 
 impl Default for Admission {
     fn default() -> Self {
-        Self { webhooks: Mutex::default(), bytes: Semaphore::new(PAYLOAD_BUDGET) }
+        Self { webhooks: Gates::default(), bytes: Semaphore::new(PAYLOAD_BUDGET) }
     }
 }
 
@@ -39,24 +39,11 @@ impl Admission {
         webhook: (Scope, WebhookId),
         bytes: usize,
     ) -> Option<(OwnedSemaphorePermit, SemaphorePermit<'_>)> {
-        let requests = self.requests_to(webhook);
         let room = async {
-            let request = requests.acquire_owned().await.ok()?;
+            let request = self.webhooks.enter(webhook).await;
             Some((request, self.bytes.acquire_many(bytes as u32).await.ok()?))
         };
         tokio::time::timeout(PATIENCE, room).await.ok()?
-    }
-
-    fn requests_to(&self, webhook: (Scope, WebhookId)) -> Arc<Semaphore> {
-        let mut webhooks = self.webhooks.lock();
-        webhooks.get(&webhook).and_then(Weak::upgrade).unwrap_or_else(|| {
-            if webhooks.len() == webhooks.capacity() {
-                webhooks.retain(|_, requests| requests.strong_count() > 0);
-            }
-            let requests = Arc::new(Semaphore::new(MAX_IN_FLIGHT));
-            webhooks.insert(webhook, Arc::downgrade(&requests));
-            requests
-        })
     }
 }
 

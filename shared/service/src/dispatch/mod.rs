@@ -1,10 +1,13 @@
 //! The delivery worker: from a batch of messages to recorded attempts.
 //!
-//! This file decides what each message calls for. `send` makes an attempt, `record` stores what
-//! came of it, `round` works through a webhook's backlog, and `tend` does a row's housekeeping.
+//! This file decides what each message calls for. `filter` drops what is not wanted, `send` makes
+//! an attempt, `record` stores what came of it,
+//! `round` works through a webhook's backlog, and `tend` does a row's housekeeping.
 
 mod admission;
 mod body;
+mod filter;
+mod oauth;
 mod record;
 mod round;
 mod send;
@@ -25,8 +28,10 @@ use hookloft_domain::time::Time;
 use hookloft_domain::webhook::{Disposition, Webhook};
 
 pub(crate) use self::admission::Admission;
+use self::filter::Sifted;
+pub(crate) use self::oauth::Grants;
 use crate::lambda::Received;
-use crate::{App, Result};
+use crate::{App, Error, Result};
 
 /// One delivery in a worker's hands.
 struct Task {
@@ -43,6 +48,8 @@ struct Task {
     /// The token that its attempt will have.
     token: Token,
     not_before: Time,
+    /// Its filter has let it through.
+    sifted: bool,
 }
 
 impl Task {
@@ -63,6 +70,7 @@ impl Task {
             event: None,
             token: Token::random(),
             not_before: Time::default(),
+            sifted: false,
         }
     }
 
@@ -162,7 +170,30 @@ impl App {
             ))
         });
 
-        let (mut sends, mut steps, now) = (Vec::new(), Vec::new(), self.now());
+        // No other delivery waits for a tenant's filters.
+        let mut filtered = BTreeMap::<Scope, Vec<Task>>::new();
+        for task in tasks.extract_if(.., |task| task.needs_sifting()) {
+            filtered.entry(task.delivery.tenant.clone()).or_default().push(task);
+        }
+        let filtered =
+            join_all(filtered.into_values().map(|tasks| Box::pin(self.sift_and_work(tasks))));
+        let (plain, filtered) = join(self.work(tasks, Vec::new()), filtered).await;
+        let failed = plain.into_iter().chain(filtered.into_iter().flatten());
+        results.extend(failed.map(|(index, error)| (index, Err(error))));
+        results
+    }
+
+    async fn sift_and_work(&self, tasks: Vec<Task>) -> Vec<(usize, Error)> {
+        let messages: Vec<usize> = tasks.iter().map(|task| task.message).collect();
+        match self.sift(tasks).await {
+            Ok(Sifted { wanted, unsendable }) => self.work(wanted, unsendable).await,
+            Err(error) => messages.into_iter().map(|index| (index, error.clone())).collect(),
+        }
+    }
+
+    /// Sends what can go now, has the rest wait, and gives the messages that failed.
+    async fn work(&self, tasks: Vec<Task>, mut steps: Vec<(Task, Step)>) -> Vec<(usize, Error)> {
+        let (mut sends, now) = (Vec::new(), self.now());
         for task in tasks {
             match task.instead(now) {
                 Some(step) => steps.push((task, step)),
@@ -170,9 +201,7 @@ impl App {
             }
         }
         let sends = self.within_rate_limits(sends, &mut steps).await;
-        let report = self.carry_out(sends, steps).await;
-        results.extend(report.failed.into_iter().map(|(index, error)| (index, Err(error))));
-        results
+        self.carry_out(sends, steps).await.failed
     }
 
     /// The attempts that a message still calls for. Anything else that it calls for is done here.

@@ -6,16 +6,17 @@ use std::time::Duration;
 use hookloft_backend::{Key, Record, Row, Tenant};
 use hookloft_domain::attempt::{Attempt, Failure, Outcome, Trigger};
 use hookloft_domain::delivery::{Delivery, Step};
-use hookloft_domain::event::{Event, Payload};
+use hookloft_domain::event::{Content, Event, EventHead, Payload};
 use hookloft_domain::id::WebhookId;
 use hookloft_domain::redact::excerpt;
 use hookloft_domain::time::Time;
-use hookloft_domain::webhook::{Credentials, Webhook};
+use hookloft_domain::webhook::{Auth, Credentials, SignatureScheme, Webhook};
 use hookloft_egress::{AwsContext, Request};
 use hookloft_signing::Headers;
 
 use super::Task;
 use super::body::Body;
+use super::oauth::Client;
 use crate::{App, Result};
 
 /// A test is answered within the request that asked for it, and API Gateway allows 30 s.
@@ -61,20 +62,28 @@ impl App {
         let Some(webhook) = task.webhook() else { return Ok(Step::Resolve) };
         let Some(event) = &task.event else { return Ok(Step::Fail(Failure::PayloadMissing)) };
         let body = match self.store.content(event).await? {
-            Some(content) => self.body(&webhook.config, &event.head, &content),
+            Some(content) => match self.sendable(task, webhook, &event.head, &content).await {
+                Ok(body) => body,
+                Err(step) => return Ok(step),
+            },
             None if event.payload == Payload::Erased => return Ok(Step::Resolve),
             None => return Ok(Step::Fail(Failure::PayloadMissing)),
         };
         let credentials = self.credentials(webhook).await?;
-        let at = self.now();
-        let outcome =
-            self.transport.send(self.request(task, webhook, &credentials, body, at).await?).await;
+
+        let (at, mut tokens) = (self.now(), Vec::new());
+        let request = self.request(task, webhook, &credentials, body, at).await?;
+        let outcome = match credentials.auth.as_ref().and_then(Client::of) {
+            Some(client) => Box::pin(self.send_with_token(&client, request, &mut tokens)).await,
+            None => self.transport.send(request).await,
+        };
         let now = self.now();
 
         let waits_used =
             if task.delivery.test { usize::MAX } else { task.delivery.waits_used.into() };
         let verdict = webhook.config.retry.judge(&outcome, waits_used, now);
-        let attempt = logged(task, &outcome, &credentials, at, now);
+        let attempt =
+            logged(task, &outcome, || [credentials.values(), tokens.clone()].concat(), at, now);
         tracing::info!(
             delivery = %task.delivery.id,
             r#type = event.head.event_type.as_str(),
@@ -84,6 +93,24 @@ impl App {
             "attempt",
         );
         Ok(Step::Attempted(attempt, verdict))
+    }
+
+    /// The body, unless the filter or the template stops the delivery.
+    async fn sendable(
+        &self,
+        task: &Task,
+        webhook: &Webhook,
+        event: &EventHead,
+        content: &Content,
+    ) -> Result<Body, Step> {
+        if task.delivery.is_filterable()
+            && !task.sifted
+            && let Some(step) = self.refusal(webhook, event, content).await
+        {
+            return Err(step);
+        }
+        let body = self.body(&webhook.config, event, content).await;
+        body.map_err(|fault| Step::Unsendable(Failure::TransformFailed, fault))
     }
 
     async fn request<'a>(
@@ -98,19 +125,24 @@ impl App {
         let config = &webhook.config;
         let by_http = config.target.http().is_some();
 
-        let signed = Headers::sign(
-            &credentials.signing(now),
-            &id.event.to_string(),
-            now.seconds(),
-            &body.bytes,
-        );
+        let (event, seconds) = (id.event.to_string(), now.seconds());
+        let signed = match config.scheme {
+            SignatureScheme::V1 => {
+                Headers::sign(&credentials.signing(now), &event, seconds, &body.bytes)
+            }
+            SignatureScheme::V2a => {
+                let key = self.store.cipher().await?.signing_key();
+                Headers::sign_v2a(key, &webhook.id.to_string(), &event, seconds, &body.bytes)
+            }
+        };
+
         let arrival =
             task.event.as_ref().and_then(|event| event.head.arrival.as_ref()).filter(|_| by_http);
         let mut headers = arrival.map(|arrival| arrival.headers.clone()).unwrap_or_default();
         headers.extend(body.content_type.map(|value| ("content-type".into(), value)));
         headers.extend(credentials.headers.clone());
-        headers
-            .extend(credentials.auth.as_ref().map(|auth| ("authorization".into(), auth.header())));
+        let authorization = credentials.auth.as_ref().and_then(Auth::header);
+        headers.extend(authorization.map(|value| ("authorization".into(), value)));
         headers.extend(signed.pairs().map(|(name, value)| (name.into(), value.into())));
         if config.header_prefix.is_some() {
             headers.extend(
@@ -152,12 +184,12 @@ impl App {
 fn logged(
     task: &Task,
     outcome: &Outcome,
-    credentials: &Credentials,
+    secrets: impl Fn() -> Vec<String>,
     at: Time,
     now: Time,
 ) -> Attempt {
     let redacted = |text: &[u8]| {
-        if text.is_empty() { String::new() } else { excerpt(text, &credentials.values()) }
+        if text.is_empty() { String::new() } else { excerpt(text, &secrets()) }
     };
     Attempt {
         token: task.token,

@@ -116,9 +116,13 @@ impl App {
         let mut reads = Reads::default();
         for head in &heads {
             reads.add(mark(head));
-            possible(head)
-                .iter()
-                .for_each(|webhook| reads.add(Key::delivery(scope, head.delivery_to(webhook.id))));
+            for webhook in possible(head) {
+                let id = head.delivery_to(webhook.id);
+                reads.add(Key::delivery(scope, id));
+                if webhook.may_have_filtered(head) {
+                    reads.add(Key::excluded(scope, id));
+                }
+            }
         }
         let found = self.store.read(reads).await?;
         let mut items = Vec::new();
@@ -126,11 +130,16 @@ impl App {
             let mut routing = Routing {
                 deliveries: Vec::new(),
                 incomplete: false,
+                filtered: false,
                 unrouted: found.row(mark(head))?.value.is_some(),
             };
             for webhook in possible(head) {
-                match found.row(Key::delivery(scope, head.delivery_to(webhook.id)))?.value {
+                let id = head.delivery_to(webhook.id);
+                match found.row(Key::delivery(scope, id))?.value {
                     Some(delivery) => routing.deliveries.push(delivery),
+                    None if found.row(Key::excluded(scope, id))?.value.is_some() => {
+                        routing.filtered = true
+                    }
                     // One that has changed since may not have matched at the time.
                     None => {
                         routing.incomplete |= webhook.updated_at <= head.created_at

@@ -4,7 +4,7 @@ use hookloft_backend::layout::Endpoint;
 use hookloft_backend::{Key, Record, Row};
 use hookloft_domain::access::{Actor, Scope};
 use hookloft_domain::audit::Changes;
-use hookloft_domain::id::{SourceId, time_position};
+use hookloft_domain::id::{self, SourceId};
 use hookloft_domain::source::{
     Profile, Source, SourceConfig, SourcePatch, SourceSecrets, pasted_secret,
 };
@@ -46,7 +46,7 @@ pub struct SourceRotation {
 }
 
 fn position(source: &Source) -> String {
-    format!("{}{}", time_position(source.created_at), source.id)
+    id::position(source.created_at, source.id)
 }
 
 impl App {
@@ -182,7 +182,7 @@ impl App {
     }
 
     pub(super) fn source_url(&self, id: SourceId) -> String {
-        format!("{}/api/webhooks/inbound/{id}", self.config.public_url)
+        self.url(&format!("/api/webhooks/inbound/{id}"))
     }
 
     async fn source_view(&self, source: &Source) -> Result<SourceView> {

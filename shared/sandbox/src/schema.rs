@@ -1,0 +1,72 @@
+//! An event type's JSON Schema.
+
+use jsonschema::{PatternOptions, ValidationError, Validator};
+use serde_json::Value;
+
+use crate::metered::{Metered, fuelled};
+
+const MAX_SCHEMA_BYTES: usize = 64 * 1024;
+/// Compiling a pattern takes time in proportion to its compiled size.
+const MAX_PATTERNS: usize = 100;
+const MAX_COMPILED_PATTERN_BYTES: usize = 64 * 1024;
+/// A chain of references is followed on the stack.
+const MAX_REFERENCES: usize = 500;
+
+pub struct Schema(Validator<Metered>);
+
+impl Schema {
+    pub fn compile(json: &str) -> Result<Self, String> {
+        if json.len() > MAX_SCHEMA_BYTES {
+            return Err(format!("must be at most {MAX_SCHEMA_BYTES} bytes"));
+        }
+        let schema: Value = serde_json::from_str(json).map_err(|error| error.to_string())?;
+        if count(&schema, &["pattern", "patternProperties"]) > MAX_PATTERNS {
+            return Err(format!("may hold {MAX_PATTERNS} patterns at most"));
+        } else if count(&schema, &["$ref", "$dynamicRef", "$recursiveRef"]) > MAX_REFERENCES {
+            return Err(format!("may hold {MAX_REFERENCES} references at most"));
+        }
+        // This engine takes linear time, and so has no look-around and no back-references.
+        let patterns = PatternOptions::regex().size_limit(MAX_COMPILED_PATTERN_BYTES);
+        let options = jsonschema::options_for::<Metered>().offline().with_pattern_options(patterns);
+        options.build(&schema).map(Self).map_err(|error| {
+            format!(
+                "is not a JSON Schema that stands alone: {:.300}{}",
+                error.to_string(),
+                place(&error)
+            )
+        })
+    }
+
+    /// Says where `data` breaks the schema, without quoting it.
+    pub fn check(&self, data: &str) -> Result<(), String> {
+        let data: Value = serde_json::from_str(data).map_err(|error| error.to_string())?;
+        let verdict = fuelled(|| {
+            let explain = |error: ValidationError<'_>| {
+                format!("{:.300}{}", error.masked_with("the value").to_string(), place(&error))
+            };
+            self.0.validate(Metered(&data)).map_err(explain)
+        });
+        verdict
+            .unwrap_or_else(|| Err("checking it takes too much work; simplify the schema".into()))
+    }
+}
+
+fn place(error: &ValidationError<'_>) -> String {
+    match error.instance_path().as_str() {
+        "" => String::new(),
+        path => format!(" (at {path:.200})"),
+    }
+}
+
+/// How often these keywords are used. One that holds a map is used once for each of its keys.
+fn count(schema: &Value, keywords: &[&str]) -> usize {
+    let in_field = |(name, value): (&String, &Value)| {
+        let uses = value.as_object().map_or(1, |map| map.len());
+        count(value, keywords) + if keywords.contains(&name.as_str()) { uses } else { 0 }
+    };
+    match schema {
+        Value::Array(items) => items.iter().map(|item| count(item, keywords)).sum(),
+        Value::Object(fields) => fields.iter().map(in_field).sum(),
+        _ => 0,
+    }
+}

@@ -1,0 +1,117 @@
+//! A webhook's filter and its template, both in Jinja.
+
+use std::sync::{Arc, LazyLock};
+
+use minijinja::value::Value;
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, context};
+use serde_json::value::RawValue;
+
+use crate::data::Data;
+
+const MAX_FILTER_BYTES: usize = 2048;
+const MAX_TEMPLATE_BYTES: usize = 16 * 1024;
+const MAX_OUTPUT_BYTES: usize = 5 * 1024 * 1024;
+/// One fuel is a step, or 64 bytes.
+const FUEL: u64 = 100_000;
+/// A large event gets enough more to be passed on whole.
+const BYTES_FOR_EACH_EXTRA_FUEL: usize = 16;
+
+/// The event that a filter or a template is run on.
+pub struct Subject<'a> {
+    pub event_type: &'a str,
+    pub timestamp: &'a str,
+    /// JSON.
+    pub data: &'a str,
+}
+
+static JINJA: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut jinja = Environment::new();
+    jinja.set_auto_escape_callback(|_| AutoEscape::Json);
+    jinja.set_recursion_limit(100);
+    jinja.remove_global("debug");
+    // Jinja's word is `none`, but people who write JSON write `null`.
+    jinja.add_global("null", ());
+    jinja
+});
+
+impl Subject<'_> {
+    fn prepare(&self) -> (Environment<'static>, Arc<Data>, Value) {
+        let (mut jinja, data) = (JINJA.clone(), Data::new(self.data));
+        jinja.set_fuel(Some(FUEL + (self.data.len() / BYTES_FOR_EACH_EXTRA_FUEL) as u64));
+        let variables =
+            context! { type => self.event_type, timestamp => self.timestamp, data => data.root() };
+        (jinja, data, variables)
+    }
+}
+
+/// Whether the filter lets the event through.
+pub fn passes(filter: &str, subject: &Subject<'_>) -> Result<bool, String> {
+    let (jinja, _, variables) = subject.prepare();
+    let verdict = jinja.compile_expression(filter).and_then(|filter| filter.eval(variables));
+    verdict.map(|verdict| verdict.is_true()).map_err(explain)
+}
+
+/// The JSON that the template writes for the event.
+pub fn render(template: &str, subject: &Subject<'_>) -> Result<String, String> {
+    let (mut jinja, data, variables) = subject.prepare();
+    let for_filter = data.clone();
+    jinja.add_filter("tojson", move |state: &State<'_, '_>, value: &Value| {
+        for_filter.to_json(state, value).map(Value::from_safe_string)
+    });
+    jinja.set_formatter(move |output, state, value| match value.as_str() {
+        Some(json) if value.is_safe() => Ok(output.write_str(json)?),
+        _ => Ok(output.write_str(&data.to_json(state, value)?)?),
+    });
+    let body = jinja.render_str(template, variables).map_err(explain)?;
+    if body.len() > MAX_OUTPUT_BYTES {
+        return Err("it wrote more than 5 MiB".into());
+    }
+    let json: &RawValue = serde_json::from_str(&body).map_err(|error| {
+        format!(
+            "what it wrote is not JSON ({error}). A value comes out with its own quotes, so join \
+             text inside the braces, as in {{{{ \"Hello \" ~ data.name }}}}"
+        )
+    })?;
+    Ok(json.get().to_owned())
+}
+
+/// Finds the mistakes that show without an event.
+pub fn check_filter(filter: &str) -> Result<(), String> {
+    check_length(filter, MAX_FILTER_BYTES)?;
+    if filter.trim_start().starts_with("{{") {
+        return Err("is an expression with no braces around it, such as data.total > 100".into());
+    }
+    check_names(JINJA.compile_expression(filter).map_err(explain)?.undeclared_variables(false))
+}
+
+/// Finds the mistakes that show without an event.
+pub fn check_template(template: &str) -> Result<(), String> {
+    check_length(template, MAX_TEMPLATE_BYTES)?;
+    check_names(JINJA.template_from_str(template).map_err(explain)?.undeclared_variables(false))
+}
+
+fn check_length(source: &str, most: usize) -> Result<(), String> {
+    (source.len() <= most).then_some(()).ok_or_else(|| format!("must be at most {most} bytes"))
+}
+
+/// An unknown name would be false or null, and a filter with one would quietly drop every event.
+fn check_names(names: impl IntoIterator<Item = String>) -> Result<(), String> {
+    let known = |name: &str| {
+        ["type", "timestamp", "data"].contains(&name) || JINJA.globals().any(|(it, _)| it == name)
+    };
+    match names.into_iter().filter(|name| !known(name)).min() {
+        Some(name) => {
+            Err(format!("`{name}` is unknown; an event has `type`, `timestamp` and `data`"))
+        }
+        None => Ok(()),
+    }
+}
+
+fn explain(error: Error) -> String {
+    let what = match (error.kind(), error.detail()) {
+        (ErrorKind::OutOfFuel, _) => "it does too much work for one event".to_owned(),
+        (kind, Some(detail)) => format!("{kind}: {detail:.200}"),
+        (kind, None) => kind.to_string(),
+    };
+    error.line().map_or(what.clone(), |line| format!("{what} (line {line})"))
+}

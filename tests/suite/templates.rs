@@ -1,0 +1,113 @@
+//! A webhook's `transform`, and its preview.
+
+use crate::rig::*;
+
+async fn preview(rig: &Rig, transform: &str, data: &str) -> Reply {
+    let body = format!(r#"{{"transform":{},"data":{data}}}"#, json!(transform));
+    rig.api().send("POST", "/api/webhooks/preview", body).await
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_body_is_what_the_template_writes_with_the_publishers_digits() {
+    let rig = Rig::new();
+    let api = rig.api();
+    let transform = r#"{"kind":{{ type }},"n":{{ data.n }},"p":{{ data.p }},"text":{{ "Hi " ~ data.name }},"all":{{ data.o }}}"#;
+    let hook = api.webhook(json!({ "transform": transform })).await;
+    let data = r#"{"n":9007199254740993,"p":1.10,"name":"\"Z\"\n","o":{"z":123456789012345678901234567890123456789012,"a":"\u00e9"}}"#;
+    let event = api.send("POST", "/api/events", format!(r#"{{"type":"a","data":{data}}}"#)).await;
+    rig.settle().await;
+
+    let expected = r#"{"kind":"a","n":9007199254740993,"p":1.10,"text":"Hi \"Z\"\n","all":{"z":123456789012345678901234567890123456789012,"a":"\u00e9"}}"#;
+    assert_eq!(hook.only().text(), expected);
+    assert!(hook.only().is_signed_by(&hook.secret));
+    assert_eq!(api.delivery(event["id"].text()).await["payload"], hook.only().json());
+    assert!(preview(&rig, transform, data).await.text.contains(&expected[12..]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_template_that_fails_sends_nothing_and_spares_other_webhooks() {
+    let rig = Rig::new();
+    let api = rig.api();
+    let runaway = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}1";
+    let mut broken = Vec::new();
+    for transform in [runaway, r#"{"text": "Hi {{ data }}}"#] {
+        broken.push(api.webhook(json!({ "transform": transform })).await);
+    }
+    let plain = api.webhook(json!({})).await;
+    api.emit().await;
+
+    assert_eq!((broken[0].count(), broken[1].count(), plain.count()), (0, 0, 1));
+    assert_eq!(api.deliveries("failureReason=transform_failed").await.len(), 2);
+    let test = api.post(&format!("{}/test", broken[0].path), json!({})).await.expect(200);
+    assert!(test["failureMessage"].text().contains("too much work"), "{test}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_template_gets_past_its_limits() {
+    let rig = Rig::new();
+    let doubled = |start: &str, step: &str, end: &str| {
+        format!(
+            "{{% set n = namespace(v={start}) %}}{{% for i in range(9000) %}}{{% set n.v = {step} %}}{{% endfor %}}{{{{ {end} }}}}"
+        )
+    };
+    for transform in [
+        "{{ 'x' * 4000000000 }}".to_owned(),
+        "{{ ('x' * 90000000) | length }}".into(),
+        "{{ ([1] * 4000000000) | sum }}".into(),
+        "{{ range(99999999999) | list }}".into(),
+        "{{ 'a' | indent(4000000000, true) }}".into(),
+        "{{ '%4000000000s' | format('a') }}".into(),
+        "{{ [1] | batch(4000000000, 0) }}".into(),
+        "{{ [1] | slice(4000000000) }}".into(),
+        "{{ ('a' * 60000) | replace('a', 'b' * 60000) }}".into(),
+        "{{ range(9999) | join('b' * 600000) }}".into(),
+        "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}".into(),
+        "{% for a in [1] recursive %}{{ loop([1]) }}{% endfor %}".into(),
+        "{% include 'other' %}".into(),
+        doubled("'x'", "n.v ~ n.v", "n.v"),
+        doubled("[1]", "n.v + n.v", "n.v"),
+        doubled("[1]", "[n.v, n.v]", "n.v"),
+        doubled("[1]", "[n.v, n.v]", "n.v ~ ''"),
+        doubled("[1]", "[n.v, n.v]", "n.v == [n.v]"),
+        doubled("[1]", "[n.v]", "n.v"),
+        doubled("[1]", "n", "n.v"),
+        doubled("[1]", "n", "n.v ~ ''"),
+        format!("{{{{ {}1{} }}}}", "[".repeat(7000), "]".repeat(7000)),
+        format!("{{{{ {}1 }}}}", "-".repeat(15_000)),
+        format!("{{{{ data{} }}}}", ".a".repeat(8000)),
+        format!("{{{{ 1{} }}}}x", "~1".repeat(8000)),
+        format!("{}x{}", "{%if 1%}".repeat(900), "{%endif%}".repeat(900)),
+    ] {
+        eprintln!("{transform:.110}");
+        let reply = preview(&rig, &transform, "{}").await;
+        assert!(reply.status == 422 || reply["error"].is_string(), "{:.200}", reply.text);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_large_event_can_be_passed_on_whole() {
+    let rig = Rig::new();
+    let hook = rig.api().webhook(json!({ "transform": r#"{"wrapped":{{ data }}}"# })).await;
+    let data = json!(vec![json!({ "id": 1, "name": "x".repeat(20) }); 90_000]);
+    rig.api().publish("a", data.clone()).await;
+    rig.settle().await;
+    assert!(hook.only().json()["wrapped"] == data);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_preview_tries_both_on_the_catalogs_example() {
+    let rig = Rig::new();
+    let api = rig.api();
+    api.put("/api/webhooks/events/order.paid", json!({ "example": { "total": 7 } }))
+        .await
+        .expect(200);
+    let trial = json!({ "type": "order.paid", "timestamp": "2030-01-01T01:00:00+01:00", "filter": "data.total > 7", "transform": "[{{ data.total }}, {{ timestamp }}]" });
+    assert_eq!(
+        api.post("/api/webhooks/preview", trial).await.expect(200),
+        json!({ "matches": false, "body": [7, "2030-01-01T00:00:00.000Z"], "error": null })
+    );
+    preview(&rig, "{% if %}", "1").await.problem(422, "transform: syntax error");
+    api.try_webhook(json!({ "transform": "1", "payloadFormat": "raw" }))
+        .await
+        .problem(422, "payloadFormat");
+}
