@@ -1,5 +1,5 @@
 import js from "@eslint/js";
 
-const globals = Object.fromEntries(["Buffer", "console", "performance", "process"].map((name) => [name, "readonly"]));
+const globals = Object.fromEntries(["Buffer", "console", "process"].map((name) => [name, "readonly"]));
 
 export default [js.configs.recommended, { languageOptions: { globals } }];

@@ -1,15 +1,15 @@
 //! Signs as each provider does. Vendors' own libraries and published signatures check the same
-//! adapters in CI; these let a test choose the body and the time.
+//! adapters in CI; these let a test choose the body and the time. The benchmarks use them too.
 
 use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use hookloft_domain::time::Time;
 use ring::hmac;
 use ring::rand::SystemRandom;
 use ring::signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair, Ed25519KeyPair, KeyPair};
-
-use crate::rig::*;
+use serde_json::Value;
 
 pub const SECRET: &str = "whsec_c2hhcmVkIGJ5IHRoZSB0ZXN0cyBhbG9uZQ==";
 pub const FORM: &str = "application/x-www-form-urlencoded";
