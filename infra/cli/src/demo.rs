@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode};
@@ -14,6 +14,8 @@ use hookloft_service::{App, NewKey};
 use hookloft_signing::{Headers, Secret};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
+
+use crate::client::Client;
 
 const FAILING_TYPE: &str = "invoice.overdue";
 
@@ -25,14 +27,10 @@ pub async fn run(app: Arc<App>, url: String) {
 
 async fn show(app: &App, url: String) -> anyhow::Result<()> {
     let secret = Secret::generate();
-    let api = Client::new(url, demo_key(app).await?)?;
+    let api = Client::new(&url, demo_key(app).await?, None)?;
     // An earlier demo's receiver has gone.
-    for old in api.call(Method::GET, "/api/webhooks", None).await?["items"]
-        .as_array()
-        .into_iter()
-        .flatten()
-    {
-        api.call(Method::DELETE, &format!("/api/webhooks/{}", text(&old["id"])), None).await?;
+    for old in api.get::<Value>("/api/webhooks").await?["items"].as_array().into_iter().flatten() {
+        api.delete::<()>(&format!("/api/webhooks/{}", text(&old["id"]))).await?;
     }
 
     let webhook = json!({
@@ -42,7 +40,7 @@ async fn show(app: &App, url: String) -> anyhow::Result<()> {
         "secret": secret.reveal(),
         "url": start_receiver(secret).await?,
     });
-    let webhook = api.call(Method::POST, "/api/webhooks", Some(webhook)).await?;
+    let webhook: Value = api.send(Method::POST, "/api/webhooks", &webhook).await?;
     println!(
         "\n1. Created webhook {} for a receiver at {}",
         text(&webhook["id"]),
@@ -50,9 +48,9 @@ async fn show(app: &App, url: String) -> anyhow::Result<()> {
     );
 
     println!("\n2. Publishing order.paid");
-    api.publish_and_follow("order.paid", json!({ "orderId": "ord_1042", "total": 4200 })).await?;
+    publish_and_follow(&api, "order.paid", json!({ "orderId": "ord_1042", "total": 4200 })).await?;
     println!("\n3. Publishing {FAILING_TYPE}, which the receiver fails once");
-    api.publish_and_follow(FAILING_TYPE, json!({ "invoiceId": "inv_77" })).await?;
+    publish_and_follow(&api, FAILING_TYPE, json!({ "invoiceId": "inv_77" })).await?;
 
     let Client { url, key, .. } = api;
     println!("\nStill serving; Ctrl-C stops. Publish your own event:\n");
@@ -79,67 +77,33 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-struct Client {
-    http: reqwest::Client,
-    url: String,
-    key: String,
-}
-
-impl Client {
-    fn new(url: String, key: String) -> reqwest::Result<Self> {
-        hookloft_egress::install_tls();
-        Ok(Self {
-            http: reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?,
-            url,
-            key,
-        })
-    }
-
-    async fn call(&self, method: Method, path: &str, body: Option<Value>) -> anyhow::Result<Value> {
-        let request =
-            self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.key);
-        let response =
-            request.body(body.map(|body| body.to_string()).unwrap_or_default()).send().await?;
-        let (status, answer) =
-            (response.status(), response.json::<Value>().await.unwrap_or_default());
-        ensure!(status.is_success(), "{path} answered {status}: {}", text(&answer["detail"]));
-        Ok(answer)
-    }
-
-    /// Publishes an event, and prints its delivery's log once that has ended.
-    async fn publish_and_follow(&self, event_type: &str, data: Value) -> anyhow::Result<()> {
-        let event = self
-            .call(Method::POST, "/api/events", Some(json!({ "type": event_type, "data": data })))
-            .await?;
-        let path = format!("/api/events/{}", text(&event["id"]));
-        let ended = async {
-            loop {
-                let delivery = self.call(Method::GET, &path, None).await?["deliveries"][0].clone();
-                if matches!(text(&delivery["status"]), "delivered" | "failed") {
-                    return self
-                        .call(
-                            Method::GET,
-                            &format!("/api/webhooks/deliveries/{}", text(&delivery["id"])),
-                            None,
-                        )
-                        .await;
-                }
-                tokio::time::sleep(Duration::from_millis(50)).await;
+/// Publishes an event, and prints its delivery's log once that has ended.
+async fn publish_and_follow(api: &Client, event_type: &str, data: Value) -> anyhow::Result<()> {
+    let event = json!({ "type": event_type, "data": data });
+    let event: Value = api.send(Method::POST, "/api/events", &event).await?;
+    let path = format!("/api/events/{}", text(&event["id"]));
+    let ended = async {
+        loop {
+            let delivery = api.get::<Value>(&path).await?["deliveries"][0].clone();
+            if matches!(text(&delivery["status"]), "delivered" | "failed") {
+                let path = format!("/api/webhooks/deliveries/{}", text(&delivery["id"]));
+                return api.get::<Value>(&path).await;
             }
-        };
-        let delivery = tokio::time::timeout(Duration::from_secs(30), ended)
-            .await
-            .context("the delivery did not end")??;
-        println!("   log:      {}", text(&delivery["status"]));
-        for attempt in delivery["attempts"].as_array().into_iter().flatten() {
-            let kind = if attempt["number"] == 1 { "first attempt" } else { "retry" };
-            let result = attempt["errorMessage"]
-                .as_str()
-                .map_or_else(|| format!("HTTP {}", attempt["responseStatus"]), str::to_owned);
-            println!("             {} {kind}: {result}", text(&attempt["at"]));
+            tokio::time::sleep(Duration::from_millis(50)).await;
         }
-        Ok(())
+    };
+    let delivery = tokio::time::timeout(Duration::from_secs(30), ended)
+        .await
+        .context("the delivery did not end")??;
+    println!("   log:      {}", text(&delivery["status"]));
+    for attempt in delivery["attempts"].as_array().into_iter().flatten() {
+        let kind = if attempt["number"] == 1 { "first attempt" } else { "retry" };
+        let result = attempt["errorMessage"]
+            .as_str()
+            .map_or_else(|| format!("HTTP {}", attempt["responseStatus"]), str::to_owned);
+        println!("             {} {kind}: {result}", text(&attempt["at"]));
     }
+    Ok(())
 }
 
 struct Receiver {

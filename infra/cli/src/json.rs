@@ -1,0 +1,149 @@
+//! JSON that keeps its digits and its order, both of which `serde_json::Value` loses.
+
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Context, bail};
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+pub type Json = Box<RawValue>;
+
+pub fn raw(value: &impl Serialize) -> Json {
+    serde_json::value::to_raw_value(value).expect("our own values are JSON")
+}
+
+pub fn text(value: &impl Serialize) -> String {
+    Box::<str>::from(raw(value)).into()
+}
+
+/// Reads an argument that holds JSON.
+pub fn parse(text: &str) -> Result<Json, String> {
+    serde_json::from_str(text).map_err(|error| format!("not valid JSON: {error}"))
+}
+
+/// An object whose values are left as they were written.
+#[derive(Default)]
+pub struct Object(Vec<(String, Json)>);
+
+impl Object {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// A field, unless it is absent or null.
+    pub fn get(&self, name: &str) -> Option<&RawValue> {
+        let (_, value) = self.0.iter().rfind(|(found, _)| found == name)?;
+        (value.get() != "null").then_some(value)
+    }
+
+    /// A field as people read it: a string without its quotes, and anything else as JSON.
+    pub fn text(&self, name: &str) -> Option<String> {
+        let json = self.get(name)?.get();
+        Some(serde_json::from_str(json).unwrap_or_else(|_| {
+            String::from_utf8_lossy(&hookloft_domain::input::compact(json)).into()
+        }))
+    }
+
+    /// The same, with a dash for nothing.
+    pub fn cell(&self, name: &str) -> String {
+        self.text(name).unwrap_or("-".into())
+    }
+
+    pub fn read<'a, T: Deserialize<'a> + Default>(&'a self, name: &str) -> T {
+        self.get(name).and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
+    }
+
+    pub fn set(&mut self, name: &str, value: Json) {
+        match self.0.iter_mut().rfind(|(found, _)| found == name) {
+            Some((_, old)) => *old = value,
+            None => self.0.push((name.into(), value)),
+        }
+    }
+
+    /// Sets a field if there is a value for it.
+    pub fn with(mut self, name: &str, value: Option<impl Serialize>) -> Self {
+        if let Some(value) = value {
+            self.set(name, raw(&value));
+        }
+        self
+    }
+
+    pub fn without(&self, name: &str) -> Self {
+        Self(self.0.iter().filter(|(found, _)| found != name).cloned().collect())
+    }
+}
+
+impl Serialize for Object {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+    }
+}
+
+impl<'de> Deserialize<'de> for Object {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Object {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(field) = map.next_entry()? {
+            self.0.push(field);
+        }
+        Ok(self)
+    }
+}
+
+/// `--set a.b=VALUE`.
+#[derive(Clone)]
+pub struct Override {
+    path: String,
+    value: Json,
+}
+
+impl FromStr for Override {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.split_once('=') {
+            Some((path, value)) if !path.split('.').any(str::is_empty) => {
+                Ok(Self { path: path.into(), value: parse(value).unwrap_or_else(|_| raw(&value)) })
+            }
+            _ => Err("write a path and a value, such as customer.name=Ada or items.0.quantity=2"),
+        }
+    }
+}
+
+pub fn overridden(json: Json, overrides: &[Override]) -> anyhow::Result<Json> {
+    overrides.iter().try_fold(json, |json, Override { path, value }| {
+        let steps: Vec<&str> = path.split('.').collect();
+        replace(&json, &steps, value).with_context(|| format!("--set {path}"))
+    })
+}
+
+fn replace(json: &RawValue, path: &[&str], value: &RawValue) -> anyhow::Result<Json> {
+    let Some((step, rest)) = path.split_first() else { return Ok(value.to_owned()) };
+    if let Ok(object) = serde_json::from_str::<Option<Object>>(json.get()) {
+        let mut object = object.unwrap_or_default();
+        object.set(step, replace(object.get(step).unwrap_or(RawValue::NULL), rest, value)?);
+        return Ok(raw(&object));
+    }
+    let Ok(mut items) = serde_json::from_str::<Vec<Json>>(json.get()) else {
+        bail!("{:.40} has no field `{step}`; set the value that holds it instead", json.get());
+    };
+    let length = items.len();
+    let Some(index) = step.parse::<usize>().ok().filter(|index| *index <= length) else {
+        bail!("`{step}` is no place in a list of {length}; write a number from 0 to {length}");
+    };
+    items.resize(length.max(index + 1), Json::default());
+    items[index] = replace(&items[index], rest, value)?;
+    Ok(raw(&items))
+}
