@@ -118,6 +118,10 @@ pub async fn run(mut options: Options, mode: Mode) -> anyhow::Result<()> {
         server.backend.database.sync().await?;
         println!("Your platform key, shown this once: {key}");
     }
+    match mode {
+        Mode::Serve => println!("The console is at {}/backend", server.app.config().public_url),
+        _ => println!("Open the console: {}", server.app.operator_link().await?),
+    }
     if mode == Mode::Demo {
         tokio::spawn(demo::run(server.app.clone(), url));
     }

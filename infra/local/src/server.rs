@@ -70,7 +70,9 @@ impl Server {
 
 /// The routes of every function that API Gateway would call.
 pub fn router(app: Arc<App>) -> Router {
-    hookloft_inbound::router(app.clone()).merge(hookloft_api::router(app))
+    hookloft_inbound::router(app.clone())
+        .merge(hookloft_console::router(app.clone()))
+        .merge(hookloft_api::router(app))
 }
 
 async fn sync_before_answering(
@@ -81,7 +83,7 @@ async fn sync_before_answering(
     let writes = !request.method().is_safe();
     let response = next.run(request).await;
     if writes
-        && response.status().is_success()
+        && (response.status().is_success() || response.status().is_redirection())
         && let Err(error) = database.sync().await
     {
         return Problem::from(Error::from(error)).into_response();
