@@ -146,10 +146,20 @@ async fn a_hostile_schema_is_stopped() {
             json!({ "type": "array", "anyOf": [{ "items": { "$ref": "#" } }, { "items": { "$ref": "#" } }] }),
             nested,
         ),
+        (
+            (0..40).fold(
+                json!(false),
+                |inner, _| json!({ "oneOf": [inner], "unevaluatedProperties": false }),
+            ),
+            json!({ "a": 1 }),
+        ),
+        (
+            chain(7, |next| json!({ "oneOf": [next, next] }), json!({ "unevaluatedItems": false })),
+            json!([1]),
+        ),
         (json!({ "pattern": "^(a+)+$" }), json!("a".repeat(50_000) + "b")),
         (json!({ "allOf": [{ "$ref": "#" }, false] }), json!(1)),
     ] {
-        eprintln!("{:.150}", schema.to_string());
         if rig.api().put(PAID, json!({ "schema": schema, "enforce": true })).await.status != 422 {
             publish(&rig.api(), data).await.problem(422, "data: ");
         }

@@ -46,10 +46,17 @@ async fn a_template_that_fails_sends_nothing_and_spares_other_webhooks() {
 async fn no_template_gets_past_its_limits() {
     let rig = Rig::new();
     let doubled = |start: &str, step: &str, end: &str| {
+        let steps =
+            format!("{{% set a = {step} %}}{{% set b = {} %}}", step.replace('a', "b")).repeat(200);
+        format!("{{% set a = {start} %}}{{% set b = {start} %}}{steps}{{{{ {end} }}}}")
+    };
+    let repeated = |work: &str| {
         format!(
-            "{{% set n = namespace(v={start}) %}}{{% for i in range(9000) %}}{{% set n.v = {step} %}}{{% endfor %}}{{{{ {end} }}}}"
+            "{{% set a = [range(9999) | list] %}}{{% set b = [range(9999) | list] %}}{{% for i in range(9000) %}}{{% if {work} %}}{{% endif %}}{{% endfor %}}1"
         )
     };
+    let data = json!({ "a": [vec![1; 20_000]], "b": [vec![1; 20_000]], "s": "x".repeat(500_000) })
+        .to_string();
     for transform in [
         "{{ 'x' * 4000000000 }}".to_owned(),
         "{{ ('x' * 90000000) | length }}".into(),
@@ -64,24 +71,52 @@ async fn no_template_gets_past_its_limits() {
         "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}".into(),
         "{% for a in [1] recursive %}{{ loop([1]) }}{% endfor %}".into(),
         "{% include 'other' %}".into(),
-        doubled("'x'", "n.v ~ n.v", "n.v"),
-        doubled("[1]", "n.v + n.v", "n.v"),
-        doubled("[1]", "[n.v, n.v]", "n.v"),
-        doubled("[1]", "[n.v, n.v]", "n.v ~ ''"),
-        doubled("[1]", "[n.v, n.v]", "n.v == [n.v]"),
-        doubled("[1]", "[n.v]", "n.v"),
-        doubled("[1]", "n", "n.v"),
-        doubled("[1]", "n", "n.v ~ ''"),
+        "{% set n = namespace() %}{% set n.v = n %}{{ n ~ '' }}".into(),
+        "{{ -1 in [1] * 90000000 }}".into(),
+        "{{ ([[1] * 9] * 9000) | sum(start=[]) }}".into(),
+        "{% for a in [1] recursive %}{{ loop([[[[[[[[[[a]]]]]]]]]]) }}{% endfor %}".into(),
+        doubled("'x'", "a ~ a", "a"),
+        doubled("[1]", "a + a", "a"),
+        doubled("[1]", "[a, a]", "a ~ ''"),
+        doubled("[1]", "[a, a]", "a == b"),
+        doubled("[1]", "{1: a, 2: a}", "a == b"),
+        doubled("[1]", "[[[[[[[[a]]]]]]]]", "a"),
+        repeated("a == b"),
+        repeated("data.a == data.b"),
+        repeated("data.a in [data.b]"),
+        repeated("'y' in data.s"),
+        repeated("data ~ ''"),
+        repeated("[data.a, data.b] | sort"),
+        format!("{{{{ data{} }}}}", ".q".repeat(495)),
+        format!("{{{{ type{} }}}}x", "~1".repeat(495)),
+        format!("{{% if 0 %}}{}{{% endif %}}", "{%elif 0%}".repeat(1600)),
         format!("{{{{ {}1{} }}}}", "[".repeat(7000), "]".repeat(7000)),
         format!("{{{{ {}1 }}}}", "-".repeat(15_000)),
         format!("{{{{ data{} }}}}", ".a".repeat(8000)),
         format!("{{{{ 1{} }}}}x", "~1".repeat(8000)),
         format!("{}x{}", "{%if 1%}".repeat(900), "{%endif%}".repeat(900)),
     ] {
-        eprintln!("{transform:.110}");
-        let reply = preview(&rig, &transform, "{}").await;
-        assert!(reply.status == 422 || reply["error"].is_string(), "{:.200}", reply.text);
+        let reply = preview(&rig, &transform, &data).await;
+
+        assert!(reply.status == 422 || reply["error"].is_string(), "{transform:.200}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn loops_conditions_macros_and_arithmetic_work() {
+    let transform = r#"{% macro line(it) %}{"name": {{ it.name | upper }}, "cents": {{ it.price * 100 // 2 * 2 }}}{% endmacro -%}
+        {"lines": [{% for it in data.lines if it.price > 1 or it.gift %}{{ line(it) }}{% if not loop.last %},{% endif %}{% endfor %}],
+         "total": {{ data.lines | sum(attribute="price") }}, "note": {{ data.note or "2 * 3" }},
+         "tree": [{% for it in [[1, [2]], 3] recursive %}{% if it is number %}{{ it }}{% else %}[{{ loop(it) }}]{% endif %}{% if not loop.last %},{% endif %}{% endfor %}]}"#;
+    let data = r#"{"lines": [{"name": "a", "price": 1}, {"name": "b", "price": 2}, {"name": "c", "price": 0, "gift": true}]}"#;
+    let lines = json!([{ "name": "B", "cents": 200 }, { "name": "C", "cents": 0 }]);
+    let reply = preview(&Rig::new(), transform, data).await;
+    assert_eq!(
+        reply["body"],
+        json!({ "lines": lines, "total": 3, "note": "2 * 3", "tree": [[1, [2]], 3] }),
+        "{}",
+        reply.text
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -6,15 +6,19 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use minijinja::value::{Enumerator, Object, ObjectExt, ObjectRepr, Value, ValueKind};
 use minijinja::{Error, ErrorKind, State};
 use serde_json::value::RawValue;
 
+use crate::fuel::charge;
+
 /// Each level that a template goes down reads that level's text again.
 const MAX_BYTES_READ: usize = 24 * 1024 * 1024;
 const MAX_DEPTH: usize = 160;
+/// The fuel for one look at a value, beside its text.
+const LOOK: usize = 12;
 
 /// The JSON text of one run, and what has been looked at in it.
 pub struct Data {
@@ -47,6 +51,11 @@ struct Container {
     members: OnceLock<Result<Arc<Members>, String>>,
 }
 
+/// Whether it is an array or an object of the event.
+pub fn is_data(value: &Value) -> bool {
+    value.downcast_object_ref::<Container>().is_some()
+}
+
 fn fault(reason: impl fmt::Display) -> Error {
     Error::new(ErrorKind::InvalidOperation, reason.to_string())
 }
@@ -62,11 +71,12 @@ impl Data {
     }
 
     fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().expect("one thread runs a template")
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn value(self: &Arc<Self>, span: Range<usize>) -> Value {
         let text = &self.text[span.clone()];
+        charge(LOOK + if text.starts_with(['{', '[']) { 0 } else { text.len() / 16 });
         match text.as_bytes()[0] {
             b'{' | b'[' => {
                 Value::from_object(Container { data: self.clone(), span, members: OnceLock::new() })
@@ -194,6 +204,7 @@ impl Container {
 
 impl fmt::Debug for Container {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        charge(self.span.len() / 16);
         f.write_str(&self.data.text[self.span.clone()])
     }
 }
@@ -225,7 +236,7 @@ impl Object for Container {
             (Ok(members), ObjectRepr::Seq) => Enumerator::Seq(members.values.len()),
             (Ok(_), _) => self.mapped_rev_enumerator(|container| {
                 let keys = container.members().as_ref().map_or(&[][..], |members| &members.keys);
-                Box::new(keys.iter().cloned().map(Value::from))
+                Box::new(keys.iter().cloned().map(Value::from).inspect(|_| charge(LOOK)))
             }),
         }
     }

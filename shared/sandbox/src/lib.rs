@@ -5,7 +5,9 @@
 //! An error is text for whoever wrote the source.
 
 mod data;
+mod fuel;
 mod metered;
+mod program;
 mod schema;
 mod template;
 

@@ -1,36 +1,12 @@
-//! JSON that charges the schema validator for each look at it. The validator has no limit of its
-//! own, and no way to be told to stop, so running out of fuel unwinds it.
+//! JSON that charges the schema validator for each look at it.
 
 use std::borrow::Cow;
-use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use jsonschema::JsonType;
 use jsonschema::json::{Array, Json, Node, NodeIdentity, Object, SerdeJson, unique};
 use serde_json::{Map, Number, Value};
 
-/// Enough for a few looks at each value of the largest events that people send.
-const FUEL: usize = 3_000_000;
-
-thread_local! {
-    static LEFT: Cell<usize> = const { Cell::new(0) };
-}
-
-struct OutOfFuel;
-
-/// Runs a validation with a full tank. `None` if that was not enough.
-pub fn fuelled<T>(validation: impl FnOnce() -> T) -> Option<T> {
-    LEFT.set(FUEL);
-    match catch_unwind(AssertUnwindSafe(validation)) {
-        Ok(result) => Some(result),
-        Err(cause) if cause.is::<OutOfFuel>() => None,
-        Err(panic) => resume_unwind(panic),
-    }
-}
-
-fn charge(fuel: usize) {
-    LEFT.set(LEFT.get().checked_sub(fuel).unwrap_or_else(|| resume_unwind(Box::new(OutOfFuel))));
-}
+use crate::fuel::charge;
 
 /// Text is what patterns and formats run over.
 fn charged_text(text: &str) -> &str {

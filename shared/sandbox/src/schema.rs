@@ -3,7 +3,8 @@
 use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 
-use crate::metered::{Metered, fuelled};
+use crate::fuel::{TANK, fuelled};
+use crate::metered::Metered;
 
 const MAX_SCHEMA_BYTES: usize = 64 * 1024;
 /// Compiling a pattern takes time in proportion to its compiled size.
@@ -11,6 +12,10 @@ const MAX_PATTERNS: usize = 100;
 const MAX_COMPILED_PATTERN_BYTES: usize = 64 * 1024;
 /// A chain of references is followed on the stack.
 const MAX_REFERENCES: usize = 500;
+
+/// These keywords have all that is beside them compiled again, with each reference written out.
+const UNEVALUATED: [&str; 2] = ["unevaluatedProperties", "unevaluatedItems"];
+const MAX_WRITTEN_OUT: usize = 10_000;
 
 pub struct Schema(Validator<Metered>);
 
@@ -24,6 +29,8 @@ impl Schema {
             return Err(format!("may hold {MAX_PATTERNS} patterns at most"));
         } else if count(&schema, &["$ref", "$dynamicRef", "$recursiveRef"]) > MAX_REFERENCES {
             return Err(format!("may hold {MAX_REFERENCES} references at most"));
+        } else if count(&schema, &UNEVALUATED) > 0 && !is_small_written_out(&schema) {
+            return Err("is too large, or recursive, for `unevaluatedProperties` or `unevaluatedItems`; use `additionalProperties` or `items`".into());
         }
         // This engine takes linear time, and so has no look-around and no back-references.
         let patterns = PatternOptions::regex().size_limit(MAX_COMPILED_PATTERN_BYTES);
@@ -40,14 +47,16 @@ impl Schema {
     /// Says where `data` breaks the schema, without quoting it.
     pub fn check(&self, data: &str) -> Result<(), String> {
         let data: Value = serde_json::from_str(data).map_err(|error| error.to_string())?;
-        let verdict = fuelled(|| {
-            let explain = |error: ValidationError<'_>| {
-                format!("{:.300}{}", error.masked_with("the value").to_string(), place(&error))
-            };
-            self.0.validate(Metered(&data)).map_err(explain)
-        });
-        verdict
-            .unwrap_or_else(|| Err("checking it takes too much work; simplify the schema".into()))
+        let fits = fuelled(TANK, || self.0.is_valid(Metered(&data)));
+        if fits.ok_or("checking it takes too much work; simplify the schema")? {
+            return Ok(());
+        }
+        // Finding out why costs far more for each look.
+        let explain = |error: ValidationError<'_>| {
+            format!("{:.300}{}", error.masked_with("the value").to_string(), place(&error))
+        };
+        let why = fuelled(TANK / 100, || self.0.validate(Metered(&data)).map_err(explain));
+        Err(why.and_then(Result::err).unwrap_or_else(|| "it is too large to say where".into()))
     }
 }
 
@@ -69,4 +78,28 @@ fn count(schema: &Value, keywords: &[&str]) -> usize {
         Value::Object(fields) => fields.iter().map(in_field).sum(),
         _ => 0,
     }
+}
+
+fn is_small_written_out(root: &Value) -> bool {
+    let (mut size, mut pending) = (0, vec![(root, 1)]);
+    while size <= MAX_WRITTEN_OUT
+        && let Some((value, times)) = pending.pop()
+    {
+        let times =
+            if UNEVALUATED.iter().any(|it| value.get(it).is_some()) { times * 2 } else { times };
+        size += times;
+        pending.extend(value.as_array().into_iter().flatten().map(|item| (item, times)));
+        for (name, field) in value.as_object().into_iter().flatten() {
+            // A reference that is not a plain pointer could lead anywhere.
+            let target =
+                |to: &str| to.strip_prefix('#').and_then(|it| root.pointer(it)).unwrap_or(root);
+            let field = match (&**name, field.as_str()) {
+                ("$ref" | "$dynamicRef" | "$recursiveRef", Some(to)) => target(to),
+                ("$id", Some(_)) if !std::ptr::eq(value, root) => root,
+                _ => field,
+            };
+            pending.push((field, times));
+        }
+    }
+    size <= MAX_WRITTEN_OUT
 }

@@ -1,20 +1,24 @@
 //! A webhook's filter and its template, both in Jinja.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use minijinja::value::Value;
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, context};
+use minijinja::value::{Kwargs, Value};
+use minijinja::{Environment, Error, ErrorKind, State, context};
 use serde_json::value::RawValue;
 
 use crate::data::Data;
+use crate::fuel::{TANK, fuelled};
+use crate::program::{self, Kind, WEIGH, defused, weigh};
 
 const MAX_FILTER_BYTES: usize = 2048;
 const MAX_TEMPLATE_BYTES: usize = 16 * 1024;
 const MAX_OUTPUT_BYTES: usize = 5 * 1024 * 1024;
 /// One fuel is a step, or 64 bytes.
-const FUEL: u64 = 100_000;
+const FUEL: u64 = 150_000;
 /// A large event gets enough more to be passed on whole.
 const BYTES_FOR_EACH_EXTRA_FUEL: usize = 16;
+
+const TOO_MUCH: &str = "it does too much work for one event";
 
 /// The event that a filter or a template is run on.
 pub struct Subject<'a> {
@@ -26,43 +30,30 @@ pub struct Subject<'a> {
 
 static JINJA: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut jinja = Environment::new();
-    jinja.set_auto_escape_callback(|_| AutoEscape::Json);
     jinja.set_recursion_limit(100);
+    jinja.add_filter(WEIGH, weigh);
+    // A value that can be changed can be made to hold itself, and is then never freed.
+    jinja.remove_global("namespace");
     jinja.remove_global("debug");
+    // Its own would join lists too, at a cost that nothing counts.
+    jinja.add_filter("sum", sum);
     // Jinja's word is `none`, but people who write JSON write `null`.
     jinja.add_global("null", ());
     jinja
 });
 
-impl Subject<'_> {
-    fn prepare(&self) -> (Environment<'static>, Arc<Data>, Value) {
-        let (mut jinja, data) = (JINJA.clone(), Data::new(self.data));
-        jinja.set_fuel(Some(FUEL + (self.data.len() / BYTES_FOR_EACH_EXTRA_FUEL) as u64));
-        let variables =
-            context! { type => self.event_type, timestamp => self.timestamp, data => data.root() };
-        (jinja, data, variables)
-    }
+fn sum(state: &State<'_, '_>, values: Value, options: Kwargs) -> Result<Value, Error> {
+    minijinja::filters::sum(state, values, None, Some(0.into()), options)
 }
 
 /// Whether the filter lets the event through.
 pub fn passes(filter: &str, subject: &Subject<'_>) -> Result<bool, String> {
-    let (jinja, _, variables) = subject.prepare();
-    let verdict = jinja.compile_expression(filter).and_then(|filter| filter.eval(variables));
-    verdict.map(|verdict| verdict.is_true()).map_err(explain)
+    Ok(run(filter, Kind::Expression, subject)?.0)
 }
 
 /// The JSON that the template writes for the event.
 pub fn render(template: &str, subject: &Subject<'_>) -> Result<String, String> {
-    let (mut jinja, data, variables) = subject.prepare();
-    let for_filter = data.clone();
-    jinja.add_filter("tojson", move |state: &State<'_, '_>, value: &Value| {
-        for_filter.to_json(state, value).map(Value::from_safe_string)
-    });
-    jinja.set_formatter(move |output, state, value| match value.as_str() {
-        Some(json) if value.is_safe() => Ok(output.write_str(json)?),
-        _ => Ok(output.write_str(&data.to_json(state, value)?)?),
-    });
-    let body = jinja.render_str(template, variables).map_err(explain)?;
+    let (_, body) = run(template, Kind::Template, subject)?;
     if body.len() > MAX_OUTPUT_BYTES {
         return Err("it wrote more than 5 MiB".into());
     }
@@ -75,18 +66,42 @@ pub fn render(template: &str, subject: &Subject<'_>) -> Result<String, String> {
     Ok(json.get().to_owned())
 }
 
+/// Whether an expression is true, and what a template writes.
+fn run(source: &str, kind: Kind, subject: &Subject<'_>) -> Result<(bool, String), String> {
+    let (source, data) = (defused(source, kind).map_err(explain)?, Data::new(subject.data));
+    let mut jinja = JINJA.clone();
+    jinja.set_fuel(Some(FUEL + (subject.data.len() / BYTES_FOR_EACH_EXTRA_FUEL) as u64));
+    let (for_filter, for_output) = (data.clone(), data.clone());
+    jinja.add_filter("tojson", move |state: &State<'_, '_>, value: &Value| {
+        for_filter.to_json(state, value).map(Value::from_safe_string)
+    });
+    jinja.set_formatter(move |output, state, value| match value.as_str() {
+        Some(json) if value.is_safe() => Ok(output.write_str(json)?),
+        _ => Ok(output.write_str(&for_output.to_json(state, value)?)?),
+    });
+
+    let ran = fuelled(TANK, || {
+        let variables = context! { type => subject.event_type, timestamp => subject.timestamp, data => data.root() };
+        let (value, text) = program::run(&jinja, &source, kind, variables).map_err(explain)?;
+        Ok((value.is_some_and(|value| value.is_true()), text))
+    });
+    ran.unwrap_or_else(|| Err(TOO_MUCH.into()))
+}
+
 /// Finds the mistakes that show without an event.
 pub fn check_filter(filter: &str) -> Result<(), String> {
     check_length(filter, MAX_FILTER_BYTES)?;
     if filter.trim_start().starts_with("{{") {
         return Err("is an expression with no braces around it, such as data.total > 100".into());
     }
+    let filter = &defused(filter, Kind::Expression).map_err(explain)?;
     check_names(JINJA.compile_expression(filter).map_err(explain)?.undeclared_variables(false))
 }
 
 /// Finds the mistakes that show without an event.
 pub fn check_template(template: &str) -> Result<(), String> {
     check_length(template, MAX_TEMPLATE_BYTES)?;
+    let template = &defused(template, Kind::Template).map_err(explain)?;
     check_names(JINJA.template_from_str(template).map_err(explain)?.undeclared_variables(false))
 }
 
@@ -109,7 +124,7 @@ fn check_names(names: impl IntoIterator<Item = String>) -> Result<(), String> {
 
 fn explain(error: Error) -> String {
     let what = match (error.kind(), error.detail()) {
-        (ErrorKind::OutOfFuel, _) => "it does too much work for one event".to_owned(),
+        (ErrorKind::OutOfFuel, _) => TOO_MUCH.to_owned(),
         (kind, Some(detail)) => format!("{kind}: {detail:.200}"),
         (kind, None) => kind.to_string(),
     };
