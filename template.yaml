@@ -448,6 +448,36 @@ Resources:
       Principal: apigateway.amazonaws.com
       SourceArn: !Sub "arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/*/api/webhooks/inbound/*"
 
+  ConsoleHomeRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: "ANY /backend"
+      Target: !Sub "integrations/${ConsoleIntegration}"
+
+  ConsoleRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: "ANY /backend/{proxy+}"
+      Target: !Sub "integrations/${ConsoleIntegration}"
+
+  ConsoleIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Properties:
+      ApiId: !Ref HttpApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt ConsoleFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  ConsolePermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      FunctionName: !Ref ConsoleFunction
+      Action: lambda:InvokeFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub "arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/*/backend*"
+
   Domain:
     Type: AWS::ApiGatewayV2::DomainName
     Condition: HasDomain
@@ -507,6 +537,75 @@ Resources:
                   - dynamodb:Query
                   - dynamodb:PutItem
                   - dynamodb:BatchWriteItem
+                  - dynamodb:UpdateItem
+                Resource: [!GetAtt EventsTable.Arn, !Sub "${EventsTable.Arn}/index/*"]
+              - Effect: Allow
+                Action:
+                  - dynamodb:GetItem
+                  - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
+                  - dynamodb:BatchWriteItem
+                  - dynamodb:DeleteItem
+                Resource: [!GetAtt StateTable.Arn, !Sub "${StateTable.Arn}/index/*"]
+              - Effect: Allow
+                Action: sqs:SendMessage*
+                Resource: [!GetAtt RetriesQueue.Arn, !GetAtt JobsQueue.Arn]
+              - Effect: Allow
+                Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
+                Resource: !Sub "${PayloadsBucket.Arn}/*"
+              # Without this, S3 answers 403 for an object that is gone.
+              - Effect: Allow
+                Action: s3:ListBucket
+                Resource: !GetAtt PayloadsBucket.Arn
+              - Effect: Allow
+                Action: [kms:Encrypt, kms:Decrypt]
+                Resource: !If [MakesKey, !GetAtt Key.Arn, !Ref KmsKeyArn]
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !GetAtt AdminKey.Id
+
+  ConsoleFunction:
+    Type: AWS::Serverless::Function
+    Metadata: { BuildMethod: rust-cargolambda, BuildProperties: { Binary: hookloft-console } }
+    Properties:
+      Description: The console and the portal
+      CodeUri: .
+      Role: !GetAtt ConsoleRole.Arn
+      Timeout: 29
+      LoggingConfig: { LogGroup: !Ref ConsoleLog }
+      RecursiveLoop: Allow
+      VpcConfig: !If [HasSubnets, { SubnetIds: !Ref SubnetIds, SecurityGroupIds: !Ref SecurityGroupIds }, !Ref AWS::NoValue]
+
+  ConsoleLog:
+    Type: AWS::Logs::LogGroup
+    Properties: { RetentionInDays: !Ref LogRetentionDays }
+
+  ConsoleRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }]
+      ManagedPolicyArns:
+        - !Ref TargetsPolicy
+        - !If [HasSubnets, !Ref SubnetsPolicy, !Ref AWS::NoValue]
+        - !If [HasKey, !Ref StorageKeyPolicy, !Ref AWS::NoValue]
+        - !If [Traces, !Ref TracingPolicy, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: console
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt ConsoleLog.Arn
+              - Effect: Allow
+                Action:
+                  - dynamodb:GetItem
+                  - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
                   - dynamodb:UpdateItem
                 Resource: [!GetAtt EventsTable.Arn, !Sub "${EventsTable.Arn}/index/*"]
               - Effect: Allow
@@ -931,7 +1030,7 @@ Resources:
   ApiFailing:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: The API or inbound is answering with 5xx
+      AlarmDescription: The API, the console or inbound is answering with 5xx
       Namespace: AWS/ApiGateway
       MetricName: 5xx
       Dimensions: [{ Name: ApiId, Value: !Ref HttpApi }]
@@ -1090,12 +1189,14 @@ Resources:
             ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${DeadLetterQueue.QueueName}"]]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Function errors", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
             ["AWS/Lambda", "Errors", "FunctionName", "${ApiFunction}"],
+            ["AWS/Lambda", "Errors", "FunctionName", "${ConsoleFunction}"],
             ["AWS/Lambda", "Errors", "FunctionName", "${InboundFunction}"],
             ["AWS/Lambda", "Errors", "FunctionName", "${FanoutFunction}"],
             ["AWS/Lambda", "Errors", "FunctionName", "${DeliveryFunction}"],
             ["AWS/Lambda", "Errors", "FunctionName", "${MaintenanceFunction}"]]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Concurrency", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${ApiFunction}"],
+            ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${ConsoleFunction}"],
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${InboundFunction}"],
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${FanoutFunction}"],
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${DeliveryFunction}"],
@@ -1105,6 +1206,8 @@ Resources:
 Outputs:
   ApiUrl:
     Value: !If [HasDomain, !Sub "https://${DomainName}", !GetAtt HttpApi.ApiEndpoint]
+  ConsoleUrl:
+    Value: !If [HasDomain, !Sub "https://${DomainName}/backend", !Sub "${HttpApi.ApiEndpoint}/backend"]
   AdminKeySecret:
     Description: The secret that holds the first platform key
     Value: !Ref AdminKey

@@ -19,10 +19,13 @@ class Api:
     def of(self, tenant):
         return replace(self, tenant=tenant)
 
-    def send(self, method, path, body=b"", headers=None):
+    def exchange(self, method, path, body=b"", headers=None):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
         connection.request(method, path, body, {"host": self.host, **(headers or {})})
-        response = connection.getresponse()
+        return connection.getresponse()
+
+    def send(self, method, path, body=b"", headers=None):
+        response = self.exchange(method, path, body, headers)
         return response.status, response.read()
 
     def call(self, method, path, body=None):
@@ -50,12 +53,12 @@ class Api:
 
 
 class Receiver(ThreadingHTTPServer):
-    """Answers with `statuses` in turn, and then with 200."""
+    """Answers with `statuses` in turn, and then with 200. A GET gets `page`."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/"
-        self.statuses, self.requests = [], []
+        self.statuses, self.requests, self.page = [], [], ""
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def wait_for(self, count, seconds=60):
@@ -68,6 +71,12 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append((self.rfile.read(int(self.headers["content-length"])), dict(self.headers)))
         self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
         self.end_headers()
+
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("content-type", "text/html")
+        self.end_headers()
+        self.wfile.write(self.server.page.encode())
 
     def log_message(self, *_):
         pass

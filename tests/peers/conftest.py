@@ -5,6 +5,7 @@ import pytest
 from clients import Api, Receiver
 from emulator import aws_environment, build, free_port, running
 
+pytest_plugins = ["browser"]
 KEY = "hl_only_for_these_tests_0123456789"
 
 

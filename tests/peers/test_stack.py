@@ -3,7 +3,7 @@
 import json
 import re
 import subprocess
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 from standardwebhooks import Webhook
@@ -11,7 +11,7 @@ from standardwebhooks import Webhook
 from clients import Api
 from emulator import ROOT, STACK, environment, free_port, ministack, running, until
 
-TENANTS = ["default", "bus", "inbound", "retry", "replay", "large", "sweep", "update", "erased"]
+TENANTS = ["default", "bus", "inbound", "retry", "replay", "large", "sweep", "update", "erased", "console", "filter"]
 ACCOUNT = "us-east-1:000000000000"
 PARAMETERS = {
     "Architecture": "x86_64",
@@ -49,6 +49,31 @@ def test_a_published_event_is_delivered_signed(api, receiver):
     assert api.call("GET", "/api/events")["items"][0]["id"] == event
     assert api.send("GET", "/api/events")[0] == 401
     assert api.of("other").send("GET", "/healthz")[0] == 200
+
+
+def test_the_console_signs_in_shows_pages_and_acts(api, receiver):
+    api = api.of("console")
+    webhook = api.webhook(name="Through the gateway", url=receiver.url, transform="[{{ type }}]")["id"]
+    form = {"content-type": "application/x-www-form-urlencoded"}
+    signed_in = api.exchange("POST", "/backend/sign-in", urlencode({"key": api.key}), form)
+    browser = form | {"cookie": signed_in.getheader("set-cookie").split(";")[0]}
+    for path in ["/backend", "/backend/dead-letters", "/backend/assets/console.css", "/backend/webhooks"]:
+        status, page = api.send("GET", f"{path}?tenant=console", headers=browser)
+        assert status == 200, path
+    assert b"Through the gateway" in page
+    token = re.search(rb'name="token" value="(\w+)"', page)[1]
+    assert api.send("POST", f"/backend/webhooks/{webhook}/test?tenant=console", b"token=" + token, browser)[0] == 303
+    assert receiver.wait_for(1)[0] == b'["webhooks.test"]'
+
+
+def test_the_catalog_and_a_filter_work_under_the_functions_roles(api, receiver):
+    api = api.of("filter")
+    api.call("PUT", "/api/webhooks/events/counted", {"schema": {"type": "integer"}, "enforce": True})
+    webhook = api.webhook(url=receiver.url, filter="data > 1")["id"]
+    unwanted, wanted = api.publish(1, "counted"), api.publish(2, "counted")
+    api.delivery(wanted, "delivered")
+    assert until(lambda: api.call("GET", f"/api/events/{unwanted}")["filteredOut"]) == [webhook]
+    api.call("DELETE", "/api/webhooks/events/counted")
 
 
 def test_an_event_on_the_bus_is_delivered_or_kept(aws, api, receiver):

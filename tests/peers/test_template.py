@@ -109,7 +109,7 @@ def test_functions_have_their_own_roles_and_logs_and_fit_a_new_account(stack):
     for name, function in functions.items():
         assert "ReservedConcurrentExecutions" not in function
         assert "RetentionInDays" in stack[target(function["LoggingConfig"]["LogGroup"])]["Properties"]
-        assert bool(allowed(stack, name, "AdminKey")) == (name == "ApiFunction")
+        assert bool(allowed(stack, name, "AdminKey")) == (name in ("ApiFunction", "ConsoleFunction"))
     for mapping in of_type(stack, "Lambda::EventSourceMapping").values():
         assert functions[target(mapping["FunctionName"])]["RecursiveLoop"] == "Allow"
 

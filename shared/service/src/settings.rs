@@ -128,6 +128,11 @@ impl App {
         })
     }
 
+    /// Whether both the tenant's switch and the installation's are on.
+    pub async fn is_switched_on(&self, scope: &Scope) -> Result<bool> {
+        Ok(self.store.tenant(scope).await?.switched_on)
+    }
+
     pub async fn update_settings(
         &self,
         actor: &Actor,

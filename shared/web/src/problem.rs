@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
-use axum::Json;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use hookloft_domain::access::Denied;
 use hookloft_domain::input::{Invalid, JsonError};
 use hookloft_service::{Error, Refused};
@@ -13,7 +13,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 /// Why a request was refused.
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Problem {
     /// Always `about:blank`: `code` tells problems apart.
     r#type: &'static str,
@@ -48,7 +48,7 @@ impl Problem {
 
     /// The handler for a path that no route has.
     pub async fn no_route() -> Self {
-        let detail = "no such route; /api/openapi.json lists them";
+        let detail = "no such route; /api/openapi.json lists them, and the console is at /backend";
         Self::new(StatusCode::NOT_FOUND, "not_found", detail)
     }
 
@@ -125,6 +125,8 @@ impl IntoResponse for Problem {
             }
             _ => None,
         };
-        (status, advice, [(CONTENT_TYPE, Self::CONTENT_TYPE)], Json(self)).into_response()
+        // The console finds it among the extensions, and shows it as a page.
+        let head = (advice, [(CONTENT_TYPE, Self::CONTENT_TYPE)], Extension(self.clone()));
+        (status, head, Json(self)).into_response()
     }
 }

@@ -1,0 +1,84 @@
+//! Starting a replay, and following a job.
+
+use axum::routing::{get, post};
+use hookloft_domain::access::Permission;
+use hookloft_domain::id::JobId;
+use hookloft_domain::job::{JobStatus, Work};
+use hookloft_service::links;
+use hookloft_web::Id;
+use maud::{Markup, html};
+
+use crate::fields::{Fields, read};
+use crate::ui::{badge, copyable, count, facts, moment};
+use crate::visit::Visit;
+use crate::{Answer, Routes};
+
+const REPLAY: &str = "/backend/replay";
+const FIELDS: [&str; 6] = ["webhookId", "eventType", "failureReason", "since", "until", "mode"];
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .route(REPLAY, post(start))
+        .route("/backend/jobs/{id}", get(show))
+        .route("/backend/jobs/{id}/cancel", post(cancel))
+}
+
+pub fn job_page(id: JobId) -> String {
+    format!("/backend/jobs/{id}")
+}
+
+/// Offers to replay what `filter` picks, to those who may.
+pub fn button(visit: &Visit, label: &str, key: &str, filter: &Fields, what: &str) -> Markup {
+    html! {
+        @if visit.can(Permission::Manage) {
+            (visit.ask(REPLAY, label, key, html! {
+                p { (what) " Receivers see the same " code { "webhook-id" } " as before." }
+                @for name in FIELDS {
+                    @if let Some(value) = filter.text(name) { input type="hidden" name=(name) value=(value); }
+                }
+            }))
+        }
+    }
+}
+
+async fn start(visit: Visit) -> Answer {
+    let job = visit
+        .app
+        .replay(&visit.needs(Permission::Manage)?, read(visit.form.picked(&FIELDS))?)
+        .await?;
+    visit
+        .then(&job_page(job.id), "The replay has started. It goes on if you leave this page.")
+        .await
+}
+
+async fn show(visit: Visit, Id(id): Id<JobId>) -> Answer<Markup> {
+    let job = visit.app.job(&visit.needs(Permission::View)?, id).await?;
+    let is_replay = matches!(job.work, Work::Count(_) | Work::Replay { .. });
+    let (title, unit) =
+        if is_replay { ("Replay", "deliveries tried or held") } else { ("Job", "steps") };
+    let running = job.status == JobStatus::Running;
+    let content = html! {
+        #job.card.narrow data-live[running] {
+            progress aria-label="Progress" max=(job.total.max(1))
+                value=(if job.status == JobStatus::Finished { job.total.max(1) } else { job.done }) {}
+            (facts([
+                ("Status", badge(job.status)),
+                ("Progress", html! { (count(job.done)) " of " (count(job.total)) " " (unit) }),
+                ("Started", moment(job.created_at, visit.app.now())),
+                ("ID", copyable(id)),
+            ]))
+            @if is_replay {
+                .actions {
+                    @if running && visit.can(Permission::Manage) { (visit.button(&format!("{}/cancel", job_page(id)), "Cancel")) }
+                    (visit.link(super::LOGS, "See the deliveries"))
+                }
+            }
+        }
+    };
+    Ok(visit.page(links::DEAD_LETTERS, title, html! {}, content))
+}
+
+async fn cancel(visit: Visit, Id(id): Id<JobId>) -> Answer {
+    visit.app.cancel_job(&visit.needs(Permission::Manage)?, id).await?;
+    visit.back("Nothing more is replayed.").await
+}
