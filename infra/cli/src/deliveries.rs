@@ -46,6 +46,9 @@ pub struct Selection {
     /// Only events of this type
     #[arg(long = "type", value_name = "TYPE")]
     event_type: Option<EventType>,
+    /// Only those that failed for this reason, such as timeout or server_error
+    #[arg(long, value_name = "CODE")]
+    reason: Option<String>,
     /// Only events accepted since: 15m, 2h, 3d, or an RFC 3339 time
     #[arg(long, value_name = "WHEN")]
     since: Option<When>,
@@ -59,6 +62,7 @@ impl Selection {
         Object::default()
             .with("webhookId", self.webhook)
             .with("eventType", self.event_type)
+            .with("failureReason", self.reason)
             .with("since", self.since.map(When::time))
             .with("until", self.until.map(When::time))
     }
@@ -106,7 +110,8 @@ async fn list(client: &Client, format: Format, filter: Filter) -> anyhow::Result
     let query =
         filter.selection.fields().with("status", filter.status).with("eventId", filter.event);
     let row = |delivery: &Object| {
-        let result = delivery.text("responseStatus").unwrap_or(delivery.cell("failureReason"));
+        let result = ["responseStatus", "failureReason"].map(|name| delivery.text(name));
+        let result = result.into_iter().flatten().collect::<Vec<_>>().join(" ");
         let [created, event_type, status, attempts, id] =
             ["createdAt", "eventType", "status", "attemptCount", "id"].map(|it| delivery.cell(it));
         vec![created, event_type, status, attempts, result, id]

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use crate::client::Client;
+use crate::output::say;
 
 const FAILING_TYPE: &str = "invoice.overdue";
 
@@ -141,7 +142,7 @@ async fn receive(
     let event: Value = serde_json::from_slice(&body).unwrap_or_default();
     let fails = event["type"] == FAILING_TYPE && !receiver.has_failed.swap(true, Ordering::Relaxed);
     let status = if fails { StatusCode::INTERNAL_SERVER_ERROR } else { StatusCode::OK };
-    println!("   receiver: {:.200}", String::from_utf8_lossy(&body));
+    say(format_args!("   receiver: {:.200}", String::from_utf8_lossy(&body)));
     println!("             {} signed {}: verified, answered {status}", signed.id, signed.signature);
     status
 }

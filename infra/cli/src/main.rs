@@ -3,11 +3,14 @@
 mod client;
 mod deliveries;
 mod demo;
+mod http;
 mod input;
+mod interrupt;
 mod json;
 mod list;
 mod listen;
 mod output;
+mod overrides;
 mod publish;
 mod replay;
 mod serve;
@@ -21,6 +24,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
+
+const BAD_ARGUMENT: u8 = 2;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -66,7 +71,16 @@ enum Command {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // Clap quotes the argument, and would hand its escape codes to a terminal.
+        Err(error) if error.use_stderr() => {
+            error.to_string().lines().for_each(output::note);
+            return ExitCode::from(BAD_ARGUMENT);
+        }
+        Err(help) => help.exit(),
+    };
+    let result = match cli.command {
         Command::Serve(options) => serve::run(options, serve::Mode::Serve).await,
         Command::Dev { options, demo: false } => serve::run(options, serve::Mode::Dev).await,
         Command::Dev { options, demo: true } => serve::run(options, serve::Mode::Demo).await,

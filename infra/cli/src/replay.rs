@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{anyhow, ensure};
+use anyhow::ensure;
 use hookloft_domain::id::JobId;
 use hookloft_domain::job::JobStatus;
 use hookloft_domain::time::Time;
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::client::{Client, Connection};
 use crate::deliveries::{self, Selection};
+use crate::interrupt::interruptible;
 use crate::output::{self, Format, count, note, say};
 
 const PAUSE_BETWEEN_POLLS: Duration = Duration::from_millis(300);
@@ -26,8 +27,7 @@ pub struct Options {
     #[arg(long)]
     dry_run: bool,
     /// Stop a replay, and put back what it has not sent
-    #[arg(long, value_name = "JOB")]
-    #[arg(conflicts_with_all = ["webhook", "event_type", "since", "until", "mode", "dry_run"])]
+    #[arg(long, value_name = "JOB", conflicts_with_all = ["Selection", "mode", "dry_run"])]
     cancel: Option<JobId>,
     #[command(flatten)]
     format: Format,
@@ -54,6 +54,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         return Ok(());
     }
 
+    let only_dead_letters = mode == "failed";
     let body = selection.fields().with("mode", Some(mode)).with("dryRun", Some(dry_run));
     let job: Job =
         client.send(Method::POST, &format!("{}/replay", deliveries::PATH), &body).await?;
@@ -64,12 +65,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         }
         watch(&client, job).await
     };
-    let watched = tokio::select! {
-        biased;
-        _ = tokio::signal::ctrl_c() => Err(anyhow!("interrupted")),
-        watched = watching => watched,
-    };
-    let job = watched.inspect_err(|_| {
+    let job = interruptible(watching).await.inspect_err(|_| {
         note(format_args!("The job goes on. To stop it: hookloft replay --cancel {id}"));
     })?;
     format.show(&job, || match dry_run {
@@ -77,6 +73,11 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         false => say(job.outcome()),
     });
     ensure!(job.status == JobStatus::Finished, "{id} was cancelled");
+    if job.total == 0 && only_dead_letters {
+        note("No dead letter matches. A delivery that is `pending` is still being retried.");
+    } else if job.total > 0 && !dry_run {
+        note("Some may have failed again. To see how they went: hookloft deliveries");
+    }
     Ok(())
 }
 

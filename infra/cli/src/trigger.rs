@@ -6,9 +6,10 @@ use hookloft_domain::id::{base32, random_bytes};
 use reqwest::Method;
 
 use crate::client::{Client, Connection};
-use crate::json::{self, Json, Object, Override};
+use crate::json::{self, Json, Object};
 use crate::list;
-use crate::output::{Format, say};
+use crate::output::{Format, note, say};
+use crate::overrides::{Override, overridden};
 use crate::publish::Published;
 
 #[derive(clap::Args)]
@@ -32,19 +33,18 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let Options { event_type, set, data, format, connection } = options;
     let client = connection.client()?;
     let data = match data {
-        None => example(&client, &event_type).await?,
+        None => example(&client, &event_type).await.context("cannot read the catalog's example")?,
         given => given,
     };
-    // With nothing to go on, the type is as likely mistyped, and real receivers would get it.
-    let data = data.or_else(|| (!set.is_empty()).then(Json::default)).with_context(|| {
-        format!(
-            "the catalog has no example of {event_type}; pass --data '{{}}' or --set, or declare \
-             one with PUT /api/webhooks/events/{event_type}"
-        )
-    })?;
+    if data.is_none() && set.is_empty() {
+        note(format_args!(
+            "The catalog has no example of {event_type}, so its data is {{}}; --set or --data fills it."
+        ));
+    }
+    let data = data.unwrap_or_else(|| json::raw(&Object::default()));
     let event = Object::default()
         .with("type", Some(&event_type))
-        .with("data", Some(json::overridden(data, &set)?))
+        .with("data", Some(overridden(data, &set)?))
         .with("idempotencyKey", Some(format!("trigger:{}", base32(&random_bytes::<15>()))));
     let answer = client.insist(Method::POST, "/api/events", Some(&json::text(&event))).await?;
     let published: Published = answer.body;

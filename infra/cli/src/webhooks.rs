@@ -10,9 +10,10 @@ use reqwest::Method;
 use serde_json::json;
 
 use crate::client::{Client, Connection};
-use crate::json::{self, Json, Object, Override};
+use crate::json::{self, Json, Object};
 use crate::list::Paging;
 use crate::output::{self, Format, note, say};
+use crate::overrides::{Override, overridden};
 use crate::{deliveries, when};
 
 const PATH: &str = "/api/webhooks";
@@ -112,7 +113,7 @@ impl Fields {
             .with("subscribedEvents", self.events)
             .with("filter", self.filter)
             .with("transform", self.transform);
-        json::overridden(json::raw(&named), &self.set)
+        overridden(json::raw(&named), &self.set)
     }
 }
 
@@ -150,7 +151,7 @@ pub async fn run(Options { action, filter, format, connection }: Options) -> any
             let body = Object::default().with("type", event_type).with("data", data);
             let delivery = client.send(Method::POST, &format!("{PATH}/{id}/test"), &body).await?;
             deliveries::show(format, &delivery);
-            let reason = delivery.cell("failureReason");
+            let reason = delivery.cell("failureMessage");
             ensure!(delivery.cell("status") == "delivered", "the test failed: {reason}");
         }
     }

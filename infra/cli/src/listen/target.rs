@@ -12,11 +12,14 @@ use serde::Serialize;
 use url::Url;
 
 use super::feed::Listed;
-use crate::client::{http_client, root_cause, web_url};
+use crate::http::{http_client, root_cause, web_url};
 use crate::output::note;
 
 /// The longest that a webhook can wait.
 const TIMEOUT: Duration = Duration::from_secs(30);
+/// A hang-up may be a restart. It may also be a crash on this very event, which must not hold up
+/// the events behind it.
+const REPEATS_AFTER_HANG_UP: u32 = 2;
 
 /// Reads `3000`, `3000/hook`, `localhost:3000` or a whole URL.
 pub fn url(text: &str) -> Result<Url, &'static str> {
@@ -47,8 +50,9 @@ pub struct Forwarded {
     id: EventId,
     r#type: EventType,
     created_at: Time,
-    /// `None` if no answer came in time.
     response_status: Option<u16>,
+    /// Why there is no status.
+    error: Option<String>,
     duration_ms: u128,
 }
 
@@ -57,31 +61,35 @@ impl Target {
         Ok(Self { http: http_client(&url, TIMEOUT)?, url, secret })
     }
 
-    /// Sends until the receiver takes the request, since it is restarted at every edit.
+    /// Waits for as long as nothing listens, since a receiver is restarted at every edit.
     pub async fn forward(&self, event: &Listed, body: String) -> Forwarded {
-        let mut has_failed = false;
+        let (mut has_waited, mut hang_ups) = (false, 0);
         loop {
             let start = Instant::now();
-            let response_status = match self.send(event.id, &body).await {
-                Ok(status) => Some(status),
-                // It has the request, and may be stopped in a debugger.
-                Err(error) if error.is_timeout() && !error.is_connect() => None,
-                Err(error) => {
-                    if !std::mem::replace(&mut has_failed, true) {
-                        let (url, cause) = (&self.url, root_cause(&error));
+            let answer = self.send(event.id, &body).await;
+            match &answer {
+                Err(error) if error.is_connect() => {
+                    if !std::mem::replace(&mut has_waited, true) {
+                        let (url, cause) = (&self.url, root_cause(error));
                         note(format_args!("Waiting for {url} to take {}: {cause}", event.id));
                     }
-                    tokio::time::sleep(SECOND / 2).await;
-                    continue;
                 }
-            };
-            return Forwarded {
-                id: event.id,
-                r#type: event.r#type.clone(),
-                created_at: event.created_at,
-                response_status,
-                duration_ms: start.elapsed().as_millis(),
-            };
+                // After a timeout it has the request, and may be stopped in a debugger.
+                Err(error) if !error.is_timeout() && hang_ups < REPEATS_AFTER_HANG_UP => {
+                    hang_ups += 1;
+                }
+                _ => {
+                    return Forwarded {
+                        id: event.id,
+                        r#type: event.r#type.clone(),
+                        created_at: event.created_at,
+                        response_status: answer.as_ref().ok().copied(),
+                        error: answer.as_ref().err().map(root_cause),
+                        duration_ms: start.elapsed().as_millis(),
+                    };
+                }
+            }
+            tokio::time::sleep(SECOND / 2).await;
         }
     }
 
@@ -99,8 +107,9 @@ impl Target {
 
 impl fmt::Display for Forwarded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { id, r#type, created_at, response_status, duration_ms } = self;
-        let status = response_status.map_or("timeout".into(), |status| status.to_string());
-        write!(f, "{created_at}  {status}  {duration_ms:>4} ms  {id}  {type}")
+        let Self { id, r#type, created_at, response_status, error, duration_ms } = self;
+        let status = response_status.map_or("---".into(), |status| status.to_string());
+        write!(f, "{created_at}  {status}  {duration_ms:>4} ms  {id}  {type}")?;
+        error.iter().try_for_each(|error| write!(f, "  no answer: {error}"))
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow};
 use hookloft_domain::event::NewEvent;
 use hookloft_domain::id::{base32, digest};
 use hookloft_domain::input::{JsonError, MAX_REQUEST_BYTES, compact, read_json};
-use tokio::sync::mpsc::{Receiver, channel};
+use tokio::sync::mpsc::{Receiver, Sender, channel};
 use tokio::time::{Instant, timeout_at};
 
 use super::reader::{Place, Reader};
@@ -37,18 +37,11 @@ pub struct Batches {
 impl Batches {
     pub fn read(bytes: impl Read + Send + 'static, run: &str) -> Self {
         let (sender, entries) = channel(READ_AHEAD);
-        let mut history = digest(&[run.as_bytes()]);
+        let history = digest(&[run.as_bytes()]);
         // The runtime would wait at exit for one of its own threads, stuck on a silent pipe.
         std::thread::spawn(move || {
-            let mut reader = Reader::new(decoded(bytes));
-            while let Some(read) = reader.next().transpose() {
-                let entry = read.and_then(|(place, json)| {
-                    Ok(Entry { place, json: keyed(json.get(), &mut history).context(place)? })
-                });
-                let is_bad = entry.is_err();
-                if sender.blocking_send(entry).is_err() || is_bad {
-                    break;
-                }
+            if let Err(error) = read_into(&sender, bytes, history) {
+                _ = sender.blocking_send(Err(error));
             }
         });
         Self { entries, left_over: None }
@@ -75,6 +68,20 @@ impl Batches {
         }
         Ok(Some(batch))
     }
+}
+
+/// Reads until the input ends, an event is bad, or no more are wanted.
+fn read_into(
+    entries: &Sender<anyhow::Result<Entry>>,
+    bytes: impl Read,
+    mut history: [u8; 32],
+) -> anyhow::Result<()> {
+    let mut reader = Reader::new(decoded(bytes)?);
+    while let Some((place, json)) = reader.next()? {
+        let json = keyed(json.get(), &mut history).context(place)?;
+        entries.blocking_send(Ok(Entry { place, json }))?;
+    }
+    Ok(())
 }
 
 /// Checks an event, and gives it a key if it has none.

@@ -5,7 +5,7 @@ mod reader;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use hookloft_domain::id::EventId;
 use indicatif::ProgressBar;
 use reqwest::Method;
@@ -15,6 +15,7 @@ use self::batches::{Batches, Entry};
 use self::reader::Place;
 use crate::client::{Client, Connection, Failure};
 use crate::input;
+use crate::interrupt::interruptible;
 use crate::list::List;
 use crate::output::{self, Format, count, note, say};
 
@@ -59,11 +60,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let batches = Batches::read(bar.wrap_read(input.bytes), &options.run.unwrap_or_default());
 
     let mut tally = Tally::default();
-    let result = tokio::select! {
-        biased;
-        _ = tokio::signal::ctrl_c() => Err(anyhow!("interrupted")),
-        result = tally.send_all(&client, batches, &bar) => result,
-    };
+    let result = interruptible(tally.send_all(&client, batches, &bar)).await;
     bar.finish_and_clear();
     tally.error = result.as_ref().err().map(|error| format!("{error:#}"));
     options.format.show(&tally, || tally.report());
@@ -99,10 +96,7 @@ impl Tally {
         self.in_doubt = Some([batch[0].place, last]);
         let published = request(client, batch).await.inspect_err(|failure| {
             let refused = failure.status().is_some_and(|status| status < 500);
-            // Once anything was sent, a failure to connect is the last of many tries.
-            let never_left =
-                self.sent == 0 && matches!(failure, Failure::NoAnswer { connected: false, .. });
-            self.in_doubt.take_if(|_| refused || never_left);
+            self.in_doubt.take_if(|_| refused || !client.was_reached());
         })?;
         self.sent += published.len() as u64;
         self.duplicates += published.iter().filter(|event| event.duplicate).count() as u64;

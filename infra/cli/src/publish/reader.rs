@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::json::Json;
 
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const WRAPPER: &[u8] = br#"{"events""#;
+const NOT_AN_EVENT: &str = r#"expected an event, such as {"type":"order.paid","data":{}}"#;
 
 /// Where an event starts. Its number tells it from others on the same line.
 #[derive(Clone, Copy, Serialize)]
@@ -74,6 +76,8 @@ impl<R: Read> Reader<R> {
                 continue;
             } else if text.token()?.is_none() {
                 return Ok(None);
+            } else if text.skip_mark()? {
+                continue;
             }
 
             match text.token()? {
@@ -82,7 +86,7 @@ impl<R: Read> Reader<R> {
                 Some(b',') if self.array.is_none() => {
                     bail!("remove the comma between events, or put `[` and `]` around them all")
                 }
-                _ => bail!(r#"expected an event, such as {{"type":"order.paid","data":{{}}}}"#),
+                _ => bail!(NOT_AN_EVENT),
             }
             let line = text.line;
             let start = if self.array.is_none() { text.as_much_of(WRAPPER)? } else { &[] };
@@ -137,6 +141,13 @@ impl<R: Read> Text<R> {
         let found = self.token()? == Some(token);
         self.bytes.consume(found.into());
         Ok(found)
+    }
+
+    /// Files that were joined into one stream each bring their own byte order mark.
+    fn skip_mark(&mut self) -> anyhow::Result<bool> {
+        let start = self.as_much_of(BYTE_ORDER_MARK)?;
+        ensure!(start.is_empty() || start == BYTE_ORDER_MARK, NOT_AN_EVENT);
+        Ok(!start.is_empty())
     }
 
     /// Reads the longest start of `opening` that comes next. White space may follow its brace.

@@ -68,6 +68,21 @@ async fn a_replay_counts_and_then_sends_what_its_filters_choose() {
 }
 
 #[tokio::test]
+async fn dead_letters_are_listed_and_replayed_by_their_reason() {
+    let (platform, receiver, _, failed) = dead_letters(&["a"]).await;
+    receiver.answer_with(404);
+    let refused = platform.publish("b").await;
+    platform.until("deliveries --status failed", |list| list["items"][1].is_object()).await;
+    let table = platform.run("deliveries --reason client_error").await.ok();
+    assert!(table.contains("404 client_error") && !table.contains(&text(&failed[0]["id"])));
+
+    assert_eq!(platform.run("replay --reason client_error").await.ok(), "Replayed 1 delivery.\n");
+    assert_eq!(receiver.ids(3).await[2], refused);
+    assert!(platform.run("replay --reason timeout").await.errors.contains("No dead letter"));
+    platform.run("deliveries --reason slow").await.fails_with("`server_error`");
+}
+
+#[tokio::test]
 async fn ctrl_c_leaves_a_replay_running_and_says_how_to_cancel_it() {
     let (platform, _receiver, webhook, _) = dead_letters(&["a"; 8]).await;
     platform.run(&format!("webhooks update {webhook} --set rateLimitPerMinute=1")).await.ok();
@@ -76,5 +91,6 @@ async fn ctrl_c_leaves_a_replay_running_and_says_how_to_cancel_it() {
     replay.signal(Signal::INT);
     let advice = replay.notes_through("The job goes on").await;
     let cancel = advice.rsplit_once("hookloft ").unwrap().1;
+    platform.run(&format!("{cancel} --type a")).await.fails_with("cannot be used with");
     assert!(platform.run(cancel).await.ok().starts_with("Cancelled after"));
 }

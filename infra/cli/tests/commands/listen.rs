@@ -92,12 +92,26 @@ async fn none_is_missed_while_the_server_or_the_receiver_is_away() {
     }
     platform.restart_on(&address).await;
     ids.push(platform.publish("last").await);
+    listener.notes_through("answering again").await;
     listener.read_through("  last").await;
     let mut forwarded = local.ids(ids.len()).await;
     assert_eq!(forwarded.last(), ids.last());
     forwarded.sort();
     ids.sort();
     assert_eq!(forwarded, ids);
+}
+
+#[tokio::test]
+async fn an_event_that_crashes_the_receiver_does_not_hold_up_the_next() {
+    let platform = Platform::start().await;
+    let url = mock(Router::new().fallback(async |body: String| {
+        assert!(!body.contains("poison"), "this receiver hangs up on purpose");
+    }));
+    let (mut listener, _) = listen(&mut platform.command(&format!("listen {url}"))).await;
+    platform.publish("poison").await;
+    assert!(listener.read_through("poison").await.contains("poison  no answer: "));
+    platform.publish("next").await;
+    assert!(listener.read_through("next").await.contains("  200  "));
 }
 
 #[tokio::test]

@@ -4,9 +4,11 @@ use axum::Router;
 use axum::http::StatusCode;
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
 use tokio::sync::Notify;
+use tokio::time::timeout;
 
-use crate::receiver::{Receiver, mock};
+use crate::receiver::{Receiver, closed_port, mock};
 use crate::rig::{Ended, PATIENCE, Platform, Running, client_of, run};
 
 fn lines(numbers: std::ops::Range<u32>) -> String {
@@ -36,6 +38,7 @@ async fn every_layout_and_encoding_gives_the_same_events() {
         plain,
         format!("\r\n{one}\r\n\r\n \t\r\n{one}"),
         format!("{pretty}{pretty}\n").replace('\n', "\r\n"),
+        format!("{one}\n\u{feff}{one}\n"),
         format!("[{one},{one}]"),
         format!("[]\n[\n{pretty}\n]\n[{one}]"),
         format!("{{\n \"events\" : [\n{pretty} ,\n{pretty}\n]\n}}\n"),
@@ -43,7 +46,8 @@ async fn every_layout_and_encoding_gives_the_same_events() {
         let marked = format!("\u{feff}{layout}");
         let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
-        for bytes in [layout.as_bytes(), marked.as_bytes(), &little, &big] {
+        for bytes in [layout.as_bytes(), marked.as_bytes(), &little, &big, &little[2..], &big[2..]]
+        {
             let output = run(&mut platform.command("publish"), bytes).await.ok();
             assert_eq!(output, "Sent 2 events: 0 new, 2 duplicates.\n", "{layout}");
         }
@@ -106,6 +110,20 @@ async fn events_that_together_pass_the_request_limit_go_in_several_requests() {
     assert!(platform.publish_file("", large.repeat(3)).await.ok().contains("3 new"));
 }
 
+#[tokio::test]
+async fn after_kill_9_a_rerun_leaves_each_event_stored_once() {
+    let (platform, receiver) = (Platform::start().await, Receiver::start());
+    platform.webhook(&receiver.url).await;
+    let mut publisher = Running::start(&mut platform.command("publish"));
+    publisher.write(lines(0..250)).await;
+    receiver.requests(1).await;
+    publisher.kill().await;
+
+    let tally = platform.publish_file("--json", lines(0..300)).await.json();
+    assert!(tally["sent"] == 300 && tally["duplicates"] != 0, "{tally}");
+    assert_eq!(platform.run("replay --mode all --dry-run --json").await.json()["total"], 300);
+}
+
 fn accepted(request: &str) -> (StatusCode, String) {
     let item = json!({ "id": "msg_06gka3v1s8q7z2m4x9c5t0bn8w", "duplicate": false });
     let count = request.matches("idempotencyKey").count();
@@ -147,11 +165,53 @@ async fn ctrl_c_says_what_was_sent_and_what_is_in_doubt() {
     let mut publisher = Running::start(&mut client_of(&url, "publish"));
     for (number, arrival) in [(0, answered), (1, stuck)] {
         publisher.write(lines(number..number + 1)).await;
-        tokio::time::timeout(PATIENCE, arrival.notified()).await.unwrap();
+        timeout(PATIENCE, arrival.notified()).await.unwrap();
     }
     publisher.signal(Signal::INT);
     let report = publisher.read_through("Nothing after that was sent").await;
     assert!(report.contains("Sent 1 event, through line 1"), "{report}");
     assert!(report.contains("from line 2 through line 2 may or may not"), "{report}");
     publisher.finish().await.fails_with("interrupted");
+}
+
+#[tokio::test]
+async fn a_first_request_is_in_doubt_only_if_it_left() {
+    let port = closed_port();
+    let url = format!("http://{}", port.local_addr().unwrap());
+    let unsent = run(&mut client_of(&url, "publish"), lines(0..1)).await;
+    assert_eq!(unsent.fails_with("no answer"), "Sent no events.\n");
+
+    // This server dies with the request in hand.
+    let (listener, mut publisher) =
+        (port.listen(1).unwrap(), Running::start(&mut client_of(&url, "publish")));
+    publisher.write(lines(0..1)).await;
+    let (mut connection, _) = timeout(PATIENCE, listener.accept()).await.unwrap().unwrap();
+    connection.read_u8().await.unwrap();
+    drop((listener, connection));
+    publisher.notes_through("Trying again").await;
+    publisher.signal(Signal::TERM);
+    assert!(publisher.finish().await.fails_with("interrupted").contains("may or may not"));
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn memory_does_not_grow_with_the_number_of_events() {
+    let (sender, mut received) = tokio::sync::watch::channel(0);
+    let url = mock(Router::new().fallback(async move |body: String| {
+        sender.send_modify(|count| *count += body.matches("idempotencyKey").count());
+        accepted(&body)
+    }));
+    let mut publisher = Running::start(&mut client_of(&url, "publish"));
+    let mut peak_kib_after = async |numbers: std::ops::Range<u32>| {
+        publisher.write(lines(numbers.clone())).await;
+        let all = received.wait_for(|count| *count == numbers.end as usize);
+        drop(timeout(PATIENCE, all).await.unwrap().unwrap());
+        let status = std::fs::read_to_string(format!("/proc/{}/status", publisher.id())).unwrap();
+        let peak = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
+        peak.unwrap().parse::<u64>().unwrap()
+    };
+    let (few, many) = (peak_kib_after(0..10_000).await, peak_kib_after(10_000..100_000).await);
+    // Keeping the events with their keys would take over twice this.
+    assert!(many < few + 4096, "{few} KiB, then {many} KiB");
+    assert!(publisher.finish().await.ok().contains("100000 new"));
 }

@@ -89,8 +89,12 @@ impl Running {
         read_through(self.errors.as_mut().unwrap(), words).await
     }
 
+    pub fn id(&self) -> u32 {
+        self.process.id().unwrap()
+    }
+
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_raw(self.process.id().unwrap() as i32).unwrap(), signal).unwrap();
+        kill_process(Pid::from_raw(self.id() as i32).unwrap(), signal).unwrap();
     }
 
     pub async fn kill(&mut self) {

@@ -26,11 +26,20 @@ async fn the_example_is_sent_with_its_overrides_and_its_digits() {
 }
 
 #[tokio::test]
+async fn a_type_with_no_example_is_sent_empty_and_says_so() {
+    let (platform, receiver) = (Platform::start().await, Receiver::start());
+    platform.webhook(&receiver.url).await;
+    let ended = platform.run("trigger order.paid").await;
+    assert!(ended.errors.contains("no example of order.paid"), "{ended:?}");
+    let request = &receiver.requests(1).await[0];
+    assert!(request.data() == "{}" && ended.ok().contains(&request.headers.id));
+}
+
+#[tokio::test]
 async fn what_cannot_be_sent_is_refused_with_the_reason() {
     let platform = Platform::start().await;
     platform.declare("strict", r#"{"schema":{"required":["total"]},"enforce":true}"#).await;
     for (words, message) in [
-        ("order.payed", "no example of order.payed; pass --data"),
         ("a --data {", "not valid JSON"),
         ("a --set total", "write a path and a value"),
         (r#"a --data {"n":1} --set n.m=2"#, "--set n.m: 1 has no field `m`"),

@@ -46,7 +46,7 @@ async fn a_test_send_shows_a_rotation_and_fails_with_the_receiver() {
         assert_eq!(request.is_signed_with(&secrets[0]), overlap != "0");
     }
     receiver.answer_with(500);
-    let output = platform.run(&format!("webhooks test {id}")).await.fails_with("server_error");
+    let output = platform.run(&format!("webhooks test {id}")).await.fails_with("(HTTP 500)");
     assert!(output.contains("500") && output.contains("thanks"), "{output}");
 }
 

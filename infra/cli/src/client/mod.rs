@@ -1,7 +1,8 @@
 //! The client of the API, local or deployed, that every command uses.
 
-use std::error::Error;
-use std::fmt;
+mod connection;
+mod failure;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -11,8 +12,10 @@ use reqwest::header::{CONTENT_TYPE, DATE, HeaderName, LOCATION, RETRY_AFTER};
 use reqwest::{Method, StatusCode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use url::{Host, Url};
 
+pub use self::connection::Connection;
+pub use self::failure::Failure;
+use crate::http::{http_client, root_cause, web_url};
 use crate::json::{self, Object};
 use crate::output::note;
 
@@ -21,34 +24,6 @@ const TIMEOUT: Duration = Duration::from_secs(40);
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(4);
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Connection")]
-pub struct Connection {
-    /// Where Hookloft is
-    #[arg(long, global = true, value_name = "URL", env = "HOOKLOFT_URL")]
-    #[arg(default_value = "http://127.0.0.1:8780")]
-    api_url: String,
-    /// An API key; other users of this machine can see a flag, so prefer the variable
-    #[arg(long, global = true, value_name = "KEY", env = "HOOKLOFT_API_KEY")]
-    #[arg(hide_env_values = true)]
-    api_key: Option<String>,
-    /// The tenant that a platform key acts in [default: default]
-    #[arg(long, global = true, value_name = "ID", env = "HOOKLOFT_TENANT")]
-    tenant: Option<String>,
-}
-
-impl Connection {
-    pub fn client(self) -> anyhow::Result<Client> {
-        // A variable from a file may end in a carriage return, or be set and empty.
-        let given =
-            |text: Option<String>| Some(text?.trim().to_owned()).filter(|it| !it.is_empty());
-        let key = given(self.api_key).context(
-            "set HOOKLOFT_API_KEY to an API key; `hookloft dev` shows one when it first starts",
-        )?;
-        Client::new(&self.api_url, key, given(self.tenant))
-    }
-}
-
 pub struct Client {
     http: reqwest::Client,
     pub url: String,
@@ -56,32 +31,13 @@ pub struct Client {
     pub tenant: Option<String>,
     /// How long a request that may be repeated is tried for.
     pub patience: Duration,
-    has_answered: AtomicBool,
+    was_reached: AtomicBool,
 }
 
 pub struct Answer<T> {
     pub body: T,
     /// The server's clock, to the second.
     pub date: Time,
-}
-
-#[derive(Debug)]
-pub enum Failure {
-    NoAnswer {
-        url: String,
-        cause: String,
-        connected: bool,
-    },
-    Refused {
-        status: StatusCode,
-        detail: String,
-        retry_after: Duration,
-    },
-    /// Something answered that is not Hookloft's API.
-    Stranger {
-        url: String,
-        answer: String,
-    },
 }
 
 impl Client {
@@ -101,8 +57,13 @@ impl Client {
             key,
             tenant,
             patience: MINUTE,
-            has_answered: AtomicBool::new(false),
+            was_reached: AtomicBool::new(false),
         })
+    }
+
+    /// Whether any request may have arrived.
+    pub fn was_reached(&self) -> bool {
+        self.was_reached.load(Ordering::Relaxed)
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Failure> {
@@ -134,15 +95,15 @@ impl Client {
         loop {
             let failure = match self.exchange(method.clone(), path, body).await {
                 Err(failure) if start.elapsed() < self.patience => failure,
+                Ok(answer) if wait > FIRST_WAIT => {
+                    note("The server is answering again.");
+                    return Ok(answer);
+                }
                 result => return result,
             };
             let asked = match &failure {
-                // A server that has never answered is more likely a wrong URL than an outage.
-                Failure::NoAnswer { connected, .. }
-                    if *connected || self.has_answered.load(Ordering::Relaxed) =>
-                {
-                    Duration::ZERO
-                }
+                // A server that was never reached is more likely a wrong URL than an outage.
+                Failure::NoAnswer { .. } if self.was_reached() => Duration::ZERO,
                 Failure::Refused { status, retry_after, .. }
                     if status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS =>
                 {
@@ -175,10 +136,11 @@ impl Client {
         let no_answer = |error: reqwest::Error| Failure::NoAnswer {
             url: self.url.clone(),
             cause: root_cause(&error),
-            connected: !error.is_connect(),
         };
-        let response = request.send().await.map_err(no_answer)?;
-        self.has_answered.store(true, Ordering::Relaxed);
+        let response = request.send().await;
+        let connected = !response.as_ref().is_err_and(reqwest::Error::is_connect);
+        self.was_reached.fetch_or(connected, Ordering::Relaxed);
+        let response = response.map_err(no_answer)?;
         let (status, headers) = (response.status(), response.headers().clone());
         let bytes = response.bytes().await.map_err(no_answer)?;
         let header = |name: HeaderName| headers.get(name)?.to_str().ok();
@@ -204,65 +166,4 @@ impl Client {
             retry_after: SECOND * seconds.unwrap_or_default(),
         })
     }
-}
-
-impl Failure {
-    pub fn status(&self) -> Option<u16> {
-        match self {
-            Self::Refused { status, .. } => Some(status.as_u16()),
-            _ => None,
-        }
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoAnswer { url, cause, .. } => {
-                write!(f, "no answer from {url}: {cause}; check that Hookloft runs at HOOKLOFT_URL")
-            }
-            Self::Refused { status: StatusCode::UNAUTHORIZED, detail, .. } => {
-                write!(f, "{detail}; check HOOKLOFT_API_KEY")
-            }
-            Self::Refused { detail, .. } => f.write_str(detail),
-            Self::Stranger { url, answer } => {
-                write!(f, "{url} answered with {answer}; check HOOKLOFT_URL")
-            }
-        }
-    }
-}
-
-impl Error for Failure {}
-
-pub fn web_url(text: &str) -> Option<Url> {
-    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
-}
-
-/// An HTTP client for the one origin of `url`.
-pub fn http_client(url: &Url, timeout: Duration) -> anyhow::Result<reqwest::Client> {
-    hookloft_egress::install_tls();
-    let mut builder = reqwest::Client::builder()
-        .user_agent(concat!("Hookloft/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
-        .connect_timeout(10 * SECOND)
-        .timeout(timeout);
-    // Loading the system's roots takes time, and fails on a machine that has none.
-    if url.scheme() == "http" {
-        builder = builder.tls_certs_only([]);
-    }
-    let on_this_machine = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    };
-    if on_this_machine {
-        builder = builder.no_proxy();
-    }
-    builder.build().context("cannot set up TLS; install this system's CA certificates")
-}
-
-/// The outer errors only repeat the URL.
-pub fn root_cause(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
-    causes.last().unwrap_or(error).to_string()
 }
