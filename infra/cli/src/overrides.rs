@@ -36,13 +36,17 @@ pub fn overridden(json: Json, overrides: &[Override]) -> anyhow::Result<Json> {
 
 fn replace(json: &RawValue, path: &[&str], value: &RawValue) -> anyhow::Result<Json> {
     let Some((step, rest)) = path.split_first() else { return Ok(value.to_owned()) };
-    if let Ok(object) = serde_json::from_str::<Option<Object>>(json.get()) {
-        let mut object = object.unwrap_or_default();
+    let json = match (json.get(), *step) {
+        ("null", "0") => "[]",
+        ("null", _) => "{}",
+        (json, _) => json,
+    };
+    if let Ok(mut object) = serde_json::from_str::<Object>(json) {
         object.set(step, replace(object.get(step).unwrap_or(RawValue::NULL), rest, value)?);
         return Ok(raw(&object));
     }
-    let Ok(mut items) = serde_json::from_str::<Vec<Json>>(json.get()) else {
-        bail!("{:.40} has no field `{step}`; set the value that holds it instead", json.get());
+    let Ok(mut items) = serde_json::from_str::<Vec<Json>>(json) else {
+        bail!("{json:.40} has no field `{step}`; set the value that holds it instead");
     };
     let length = items.len();
     let Some(index) = step.parse::<usize>().ok().filter(|index| *index <= length) else {

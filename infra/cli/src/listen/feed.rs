@@ -18,6 +18,7 @@ use crate::json::Object;
 use crate::list::{self, LARGEST_PAGE, List};
 use crate::when::When;
 
+const PATH: &str = "/api/events";
 const SHORT_OVERLAP: Duration = Duration::from_secs(2);
 /// A minute's lag, and the time that a slow page takes.
 const LONG_OVERLAP: Duration = Duration::from_secs(90);
@@ -51,9 +52,8 @@ impl Feed {
     /// Starts at `since`, or else just after the newest event.
     pub async fn start(client: &Client, since: Option<When>) -> Result<Self, Failure> {
         // A whole page, because a batch's events can share a millisecond.
-        let path = format!("/api/events?limit={LARGEST_PAGE}");
         let Answer { body: newest, date } =
-            client.insist::<List<Listed>>(reqwest::Method::GET, &path, None).await?;
+            list::read::<Listed>(client, PATH, Object::default(), LARGEST_PAGE).await?;
         let (settled, seen) = match since {
             Some(since) => (since.counted_from(date), BTreeSet::new()),
             None => {
@@ -70,7 +70,7 @@ impl Feed {
         let query =
             Object::default().with("since", Some(if sweeps { self.settled } else { self.recent }));
         let Answer { body: List { mut items, .. }, date } =
-            list::read::<Listed>(client, "/api/events", query, usize::MAX).await?;
+            list::read::<Listed>(client, PATH, query, usize::MAX).await?;
         items.retain(|event| self.seen.insert(event.position()));
         items.reverse();
         if sweeps {

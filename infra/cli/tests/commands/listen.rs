@@ -22,11 +22,11 @@ async fn listen(command: &mut Command) -> (Running, String) {
 }
 
 #[tokio::test]
-async fn later_events_arrive_as_a_webhook_gets_them_with_a_key_that_cannot_publish() {
+async fn later_events_arrive_as_a_webhook_gets_them_with_a_key_that_can_only_view() {
     let (platform, local, real) = (Platform::start().await, Receiver::start(), Receiver::start());
     platform.publish("earlier").await;
     let webhook = platform.webhook(&real.url).await;
-    let permissions = ["webhooks.view", "webhooks.manage", "webhooks.secrets"];
+    let permissions = ["webhooks.view"];
     let key =
         platform.post("/api/keys", json!({ "name": "CLI", "permissions": permissions })).await;
     let mut command =

@@ -13,6 +13,7 @@ async fn the_example_is_sent_with_its_overrides_and_its_digits() {
             r#" --set items.0.n=2.10 --set items.1="7" --set by.name=a=b"#,
             r#"{"z":12345678901234567890123,"items":[{"n":2.10},"7"],"by":{"name":"a=b"}}"#,
         ),
+        (" --data {} --set items.0.n=1", r#"{"items":[{"n":1}]}"#),
         (r#" --data {"a":1} --set b=98765432109876543210"#, r#"{"a":1,"b":98765432109876543210}"#),
     ]
     .into_iter()
