@@ -22,11 +22,11 @@ async fn listen(command: &mut Command) -> (Running, String) {
 }
 
 #[tokio::test]
-async fn later_events_arrive_as_a_webhook_gets_them_with_a_key_that_cannot_publish() {
+async fn later_events_arrive_as_a_webhook_gets_them_with_a_key_that_can_only_view() {
     let (platform, local, real) = (Platform::start().await, Receiver::start(), Receiver::start());
     platform.publish("earlier").await;
     let webhook = platform.webhook(&real.url).await;
-    let permissions = ["webhooks.view", "webhooks.manage", "webhooks.secrets"];
+    let permissions = ["webhooks.view"];
     let key =
         platform.post("/api/keys", json!({ "name": "CLI", "permissions": permissions })).await;
     let mut command =
@@ -92,12 +92,26 @@ async fn none_is_missed_while_the_server_or_the_receiver_is_away() {
     }
     platform.restart_on(&address).await;
     ids.push(platform.publish("last").await);
+    listener.notes_through("answering again").await;
     listener.read_through("  last").await;
     let mut forwarded = local.ids(ids.len()).await;
     assert_eq!(forwarded.last(), ids.last());
     forwarded.sort();
     ids.sort();
     assert_eq!(forwarded, ids);
+}
+
+#[tokio::test]
+async fn an_event_that_crashes_the_receiver_does_not_hold_up_the_next() {
+    let platform = Platform::start().await;
+    let url = mock(Router::new().fallback(async |body: String| {
+        assert!(!body.contains("poison"), "this receiver hangs up on purpose");
+    }));
+    let (mut listener, _) = listen(&mut platform.command(&format!("listen {url}"))).await;
+    platform.publish("poison").await;
+    assert!(listener.read_through("poison").await.contains("poison  no answer: "));
+    platform.publish("next").await;
+    assert!(listener.read_through("next").await.contains("  200  "));
 }
 
 #[tokio::test]
