@@ -6,15 +6,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use hookloft_domain::address::{Guards, Opening};
 use hookloft_domain::retention::Retention;
-use hookloft_domain::time::{Clock, SECOND, Time};
+use hookloft_domain::time::{Clock, SECOND};
 use hookloft_domain::webhook::Rules;
 use hookloft_local::{Backend, Server};
 use hookloft_providers::Providers;
 use hookloft_service::Config;
-use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use crate::client::{ADMIN_KEY, Client};
 
@@ -49,30 +48,4 @@ pub async fn serving<T>(server: Server, work: impl AsyncFnOnce(Client) -> Result
         sleep(SECOND / 100).await;
     }
     result
-}
-
-/// Runs at a multiple of tokio's time, paused or not.
-pub struct ScaledClock {
-    start: Mutex<Time>,
-    started: Instant,
-    speed: u32,
-}
-
-impl ScaledClock {
-    pub fn new(speed: u32) -> Arc<Self> {
-        let start = Mutex::new("2030-03-04T09:00:00Z".parse().expect("it is a time"));
-        Arc::new(Self { start, started: Instant::now(), speed })
-    }
-
-    pub fn jump_to(&self, time: Time) {
-        let ahead = time.since(self.now());
-        let mut start = self.start.lock();
-        *start = *start + ahead;
-    }
-}
-
-impl Clock for ScaledClock {
-    fn now(&self) -> Time {
-        *self.start.lock() + self.started.elapsed() * self.speed
-    }
 }

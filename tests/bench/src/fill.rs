@@ -17,8 +17,8 @@ use serde_json::json;
 use crate::client::Client;
 use crate::embedded;
 use crate::payload::{self, KB};
+use crate::progress::progress;
 use crate::provider::Provider;
-use crate::stopwatch::progress;
 
 /// Each type of event goes to this many webhooks.
 const FAN: usize = 10;

@@ -1,6 +1,7 @@
 //! The cost meter and the benchmarks. Everything here talks to loopback only.
 
 mod client;
+mod clock;
 mod cost;
 mod dynamo;
 mod embedded;
@@ -9,6 +10,7 @@ mod load;
 mod pages;
 mod payload;
 mod process;
+mod progress;
 mod provider;
 mod receiver;
 mod report;
@@ -19,6 +21,7 @@ mod serve;
 mod soak;
 mod startup;
 mod stopwatch;
+mod tls;
 mod views;
 mod wide;
 

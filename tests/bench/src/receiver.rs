@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use http::{Request, Response, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -14,18 +13,14 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
-use rustls::ServerConfig;
-use rustls::crypto::CryptoProvider;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpSocket;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep};
 use tokio_rustls::TlsAcceptor;
 
-use crate::payload;
-use crate::stopwatch::progress;
+use crate::progress::progress;
+use crate::{payload, tls};
 
 /// How a receiver answers.
 #[derive(Clone, Copy)]
@@ -55,25 +50,10 @@ impl Receiver {
         Self::listen(manner, None)
     }
 
-    /// Makes a certificate in `folder` with the `openssl` command, and gives its path too.
+    /// Also gives the path of its certificate, which is made in `folder`.
     pub fn start_tls(folder: &Path) -> Result<(Self, PathBuf)> {
-        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 \
-            -subj /CN=receiver -addext subjectAltName=IP:127.0.0.1 \
-            -addext basicConstraints=CA:FALSE -keyout receiver.key -out receiver.pem";
-        let mut openssl = Command::new("openssl");
-        let made = openssl.args(request.split_whitespace()).current_dir(folder).output();
-        let made = made.context("TLS needs the openssl command")?;
-        ensure!(made.status.success(), "openssl: {}", String::from_utf8_lossy(&made.stderr));
-        let certificate = folder.join("receiver.pem");
-        hookloft_egress::install_tls();
-        let provider = CryptoProvider::get_default().context("TLS has no provider")?;
-        let tls = ServerConfig::builder_with_provider(provider.clone());
-        let tls =
-            tls.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(
-                vec![CertificateDer::from_pem_file(&certificate)?],
-                PrivateKeyDer::from_pem_file(folder.join("receiver.key"))?,
-            )?;
-        Ok((Self::listen(Manner::Prompt, Some(Arc::new(tls).into()))?, certificate))
+        let (tls, certificate) = tls::acceptor(folder)?;
+        Ok((Self::listen(Manner::Prompt, Some(tls))?, certificate))
     }
 
     fn listen(manner: Manner, tls: Option<TlsAcceptor>) -> Result<Self> {

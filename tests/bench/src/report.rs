@@ -1,7 +1,8 @@
 //! What a benchmark found, for people and for scripts.
 
 use comfy_table::{CellAlignment, Table, presets};
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 pub struct Report {
     pub json: Value,
@@ -31,11 +32,12 @@ impl Report {
     }
 }
 
-pub fn table(columns: &[Column], rows: &[Value]) -> String {
+pub fn table(columns: &[Column], rows: &[impl Serialize]) -> String {
+    let rows: Vec<Value> = rows.iter().map(|row| json!(row)).collect();
     let mut table = Table::new();
     table.load_style(presets::ASCII_MARKDOWN);
     table.set_header(columns.iter().map(|(heading, _)| heading));
-    for row in rows {
+    for row in &rows {
         table.add_row(columns.iter().map(|(_, field)| cell(&row[field])));
     }
     for (column, (_, field)) in table.column_iter_mut().zip(columns) {
@@ -52,7 +54,7 @@ fn cell(value: &Value) -> String {
         Value::String(text) => text.chars().take(100).collect(),
         Value::Number(number) if number.is_f64() => {
             let number = number.as_f64().unwrap_or_default();
-            format!("{number:.*}", if number < 100.0 { 3 } else { 0 })
+            format!("{number:.*}", if number < 1000.0 { 3 } else { 0 })
         }
         other => other.to_string(),
     }

@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use crate::client::Client;
-use crate::embedded::{self, ScaledClock};
+use crate::clock::ScaledClock;
+use crate::embedded;
 use crate::load::paced;
 use crate::payload::KB;
 use crate::process::Process;

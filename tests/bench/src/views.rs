@@ -2,6 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use bytes::Bytes;
+use hookloft_service::links;
 
 use crate::client::{Client, TENANT, text};
 
@@ -37,6 +38,7 @@ const PATHS: &[&str] = &[
     "/api/webhooks/settings",
     "/api/settings",
     "/api/keys",
+    "/api/portal-links",
     "/api/audit",
     "/api/tenants",
     "/backend",
@@ -89,7 +91,7 @@ impl Views {
         Ok(Self { client: client.clone(), browser: client.browser().await, names })
     }
 
-    pub fn fill_in(&self, path: &str) -> String {
+    fn fill_in(&self, path: &str) -> String {
         self.names.iter().fold(path.to_owned(), |path, (name, id)| path.replace(name, id))
     }
 
@@ -99,7 +101,6 @@ impl Views {
             return self.client.send("GET", &path, "").await;
         }
         let browser = self.browser.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-        let joint = if path.contains('?') { '&' } else { '?' };
-        browser.send("GET", &format!("{path}{joint}tenant={TENANT}"), "").await
+        browser.send("GET", &links::with(&path, "tenant", TENANT), "").await
     }
 }

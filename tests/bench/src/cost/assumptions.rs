@@ -17,8 +17,7 @@ pub const KMS: Duration = ms(15);
 pub const CPU_PER_INVOCATION: Duration = ms(1);
 pub const CPU_PER_CALL: Duration = Duration::from_micros(300);
 pub const CPU_PER_RECORD: Duration = Duration::from_micros(100);
-/// Lambda gives a whole core at this size, and a share of one below it. So work costs the same at
-/// any smaller size, and only waiting is cheaper.
+/// Lambda gives a whole core at this size, and a share of one below it.
 pub const MEGABYTES_PER_CORE: f64 = 1769.0;
 
 /// A new on-demand table has four partitions, each with a shard of the stream.
@@ -27,7 +26,7 @@ pub const STREAM_POLL: Duration = ms(250);
 
 /// What CloudWatch adds to each line of a log.
 pub const LOG_LINE_OVERHEAD: usize = 26;
-/// The metrics of one batch of tallies, which a function prints only on AWS.
+/// The metrics of one sweep or one batch of tallies, which a function prints only on AWS.
 pub const METRICS_LINE: usize = 300;
 /// What Lambda logs about each invocation.
 pub const LAMBDA_LINES: [&str; 3] = [
@@ -38,6 +37,10 @@ pub const LAMBDA_LINES: [&str; 3] = [
 ];
 /// What DynamoDB adds to each stored item and index entry.
 pub const ITEM_OVERHEAD: usize = 100;
+
+/// `Delivered` and `DeliveryP99Ms`, which an idle stack does not send.
+pub const TRAFFIC_METRICS: f64 = 2.0;
+pub const DAYS_IN_A_MONTH: f64 = 30.0;
 
 pub fn in_words() -> Vec<String> {
     vec![
@@ -58,14 +61,18 @@ pub fn in_words() -> Vec<String> {
         ),
         format!(
             "Work takes {CPU_PER_INVOCATION:?} of a core for an invocation, {CPU_PER_CALL:?} for a \
-             call or an attempt, and {CPU_PER_RECORD:?} for a record or a message."
+             call or an attempt, and {CPU_PER_RECORD:?} for a record or a message. A function has a \
+             whole core at {MEGABYTES_PER_CORE} MB, and its share of one below that."
         ),
         format!(
             "A log line is billed with {LOG_LINE_OVERHEAD} more bytes, and a line of metrics is \
              {METRICS_LINE} bytes."
         ),
-        "Functions are warm. Empty polls and the minute's sweep are in the idle bill. Data \
-         transfer is not counted."
+        "Functions and connections are warm, and events expire in full batches. Empty polls, and \
+         what a sweep costs when nothing is due, are in the idle bill. Data transfer is not counted."
+            .into(),
+        "The idle bill is the first year's: each rotation of the KMS key is billed as a key. The \
+         dashboard is among the account's free ones."
             .into(),
         "In `outage` the webhook is never disabled, and the count ends after the last attempt. What \
          open dead letters cost after that is left out."

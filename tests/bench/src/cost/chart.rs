@@ -11,8 +11,8 @@ use crate::report::Report;
 const CAPTIONS: [(&str, &str); 4] = [
     ("fanout10", "Hookloft, ten webhooks an event"),
     ("batch100", "Hookloft, batches of 100"),
-    ("single", "Hookloft, one event at a time"),
-    ("trickle", "Hookloft, thin traffic"),
+    ("single", "Hookloft, single events"),
+    ("trickle", "Hookloft, one event a second"),
 ];
 const HOSTED: [(&str, f64); 2] = [("Hookdeck Outpost, from", 10.0), ("Svix", 100.0)];
 /// Each can be read on a white page and on a black one, whatever theme the browser claims.
@@ -33,11 +33,19 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<Report> {
-    let mut bars = Vec::new();
-    for (name, caption) in CAPTIONS {
-        let scenario = options.cost.scenarios().into_iter().find(|it| it.name == name);
-        bars.push((caption, Bill::of(scenario.context(name)?)?.usd_per_million, BLUE));
-    }
+    let (captions, scenarios): (Vec<_>, Vec<_>) = CAPTIONS
+        .iter()
+        .filter_map(|(name, caption)| {
+            options
+                .cost
+                .scenarios()
+                .into_iter()
+                .find(|it| it.name == *name)
+                .map(|it| (*caption, it))
+        })
+        .unzip();
+    let bills = captions.into_iter().zip(Bill::of_each(&scenarios)?);
+    let mut bars: Vec<_> = bills.map(|(caption, it)| (caption, it.usd_per_million, BLUE)).collect();
     bars.extend(HOSTED.map(|(caption, usd)| (caption, usd, GREY)));
     std::fs::write(&options.out, draw(&bars))
         .with_context(|| format!("cannot write {}", options.out.display()))?;

@@ -1,9 +1,8 @@
-//! What `template.yaml` deploys, and what the manual says that it costs when idle.
+//! What `template.yaml` deploys.
 
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
 use hookloft_backend::QueueName;
 use serde_json::Value;
 
@@ -63,8 +62,16 @@ impl Mapping {
     }
 }
 
-pub fn idle_usd_per_month() -> Result<f64> {
-    let manual = include_str!("../../../../docs/deploying.md");
-    let total = manual.split_once("| **In all** | **$").and_then(|(_, rest)| rest.split_once('*'));
-    Ok(total.context("docs/deploying.md gives no idle bill")?.0.parse()?)
+fn resources() -> impl Iterator<Item = &'static Value> {
+    TEMPLATE["Resources"].as_object().expect("the template has resources").values()
+}
+
+/// How many resources have this type.
+pub fn count(kind: &str) -> usize {
+    resources().filter(|resource| resource["Type"] == kind).count()
+}
+
+pub fn queue_mappings() -> usize {
+    let events = resources().filter_map(|resource| resource["Properties"]["Events"].as_object());
+    events.flatten().filter(|(_, event)| event["Type"] == "SQS").count()
 }

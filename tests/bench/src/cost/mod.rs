@@ -5,23 +5,25 @@ mod assumptions;
 mod bill;
 pub mod chart;
 mod deployment;
+mod idle;
 mod meter;
+mod month;
 #[cfg(test)]
 mod pinned;
 mod prices;
 mod scenario;
 mod services;
 mod stack;
+mod storage;
 
 use anyhow::Result;
-use hookloft_domain::time::DAY;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use self::bill::Bill;
+use self::idle::Idle;
+use self::month::Month;
 use self::scenario::Scenario;
 use crate::report::{Report, table};
-
-const MONTHLY_DELIVERIES: [u64; 3] = [100_000, 10_000_000, 1_000_000_000];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -40,60 +42,44 @@ impl Options {
 }
 
 pub fn run(options: &Options) -> Result<Report> {
-    let (mut json, mut text) = (json!({}), String::new());
-    for scenario in options.scenarios() {
-        let bill = Bill::of(scenario)?;
-        text += &in_words(scenario.name, &bill);
-        json[scenario.name] = json!(bill);
-    }
-    let months = MONTHLY_DELIVERIES.map(|deliveries| month(deliveries, options.events as usize));
-    let months: Vec<Value> = months.into_iter().collect::<Result<_>>()?;
-    let columns = [
+    let (bills, idle) = (Bill::of_each(&options.scenarios())?, Idle::bill()?);
+    let (months, assumed) = (Month::all(&idle, options.events as usize)?, assumptions::in_words());
+
+    let mut json = json!({ "idle": idle });
+    bills.iter().for_each(|bill| json[bill.scenario] = json!(bill));
+    // Every key at the top is a scenario, so that a script can go through them all.
+    json["single"]["monthly"] = json!(months);
+    json["single"]["assumptions"] = json!(assumed);
+
+    let idle_columns = [("Item", "item"), ("Quantity", "quantity"), ("$ a month", "usdPerMonth")];
+    let month_columns = [
         ("Deliveries a month", "deliveries"),
         ("Traffic", "trafficUsd"),
         ("Storage", "storageUsd"),
         ("Idle and metrics", "fixedUsd"),
         ("In all, $", "usd"),
     ];
-    let assumed = assumptions::in_words();
-    text +=
-        &format!("A month of `single`, metered at its own rate\n{}\n\n", table(&columns, &months));
-    text += &format!("Assumptions\n- {}", assumed.join("\n- "));
-    // Every key at the top is a scenario, so that a script can go through them all.
-    json["single"]["monthly"] = months.into();
-    json["single"]["assumptions"] = assumed.into();
-    Ok(Report { json, text, failures: 0 })
+    let sections = bills.iter().map(in_words).chain([
+        format!("idle: ${:.2} a month\n{}", idle.usd_per_month, table(&idle_columns, &idle.lines)),
+        format!("A month of `single`, at its own rate\n{}", table(&month_columns, &months)),
+        format!("Assumptions\n- {}", assumed.join("\n- ")),
+    ]);
+    Ok(Report { json, text: sections.collect::<Vec<_>>().join("\n\n"), failures: 0 })
 }
 
-/// Thin traffic fills no batches, so each volume is metered at the rate that it means.
-fn month(deliveries: u64, most_events: usize) -> Result<Value> {
-    let rate = deliveries as f64 / (DAY * 30).as_secs_f64();
-    let events = ((rate * 120.0) as usize).clamp(100, most_events);
-    let (bill, millions) = (Bill::of(Scenario::single(rate, events))?, deliveries as f64 / 1e6);
-    let traffic = bill.usd_per_million * millions;
-    let storage = bill.storage_usd_per_million * millions;
-    let fixed = deployment::idle_usd_per_month()? + prices::TRAFFIC_METRICS_MONTH;
-    Ok(json!({
-        "deliveries": deliveries,
-        "trafficUsd": traffic,
-        "storageUsd": storage,
-        "fixedUsd": fixed,
-        "usd": traffic + storage + fixed,
-    }))
-}
-
-fn in_words(name: &str, bill: &Bill) -> String {
+fn in_words(bill: &Bill) -> String {
     let columns =
         [("Item", "item"), ("For each delivery", "perDelivery"), ("$ a million", "usdPerMillion")];
-    let lines: Vec<Value> = bill.lines.iter().map(|line| json!(line)).collect();
     let batches = bill.mean_batch_sizes.iter().map(|(source, size)| format!("{source} {size:.1}"));
     format!(
-        "{name}: ${:.2} a million deliveries, and ${:.2} to store them for 30 days\n\
-         Events a second: {}. Mean batches: {}\n{}\n\n",
+        "{}: ${:.2} a million deliveries, and ${:.2} to store them for 30 days\n\
+         {} deliveries, of {} events a second. Mean batches: {}\n{}",
+        bill.scenario,
         bill.usd_per_million,
         bill.storage_usd_per_million,
+        bill.deliveries,
         bill.events_per_second,
         batches.collect::<Vec<_>>().join(", "),
-        table(&columns, &lines),
+        table(&columns, &bill.lines),
     )
 }

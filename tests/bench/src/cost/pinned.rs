@@ -1,33 +1,36 @@
 //! What each scenario asks of AWS, so that cost cannot creep unseen. After a change that is meant,
-//! paste the new counts here, and bring docs/performance.md up to date.
+//! paste the new counts here, and bring docs/performance.md up to date. The runs are short, so
+//! the counts include the start of some processes.
 
+use super::meter::Usage;
 use super::prices::Unit;
-use super::scenario::Scenario;
+use super::scenario::{self, Scenario};
+
+fn counts(usage: &Usage) -> String {
+    let calls = usage.calls.iter().map(|(name, count)| format!("{count} {name}"));
+    format!(
+        "{} write units, {} read units, {} invocations; {}",
+        usage.total(Unit::Write),
+        usage.total(Unit::Read),
+        usage.total(Unit::Invocation),
+        calls.collect::<Vec<_>>().join(", "),
+    )
+}
 
 #[track_caller]
 fn check(name: &str, pinned: &str) {
-    let scenario = Scenario::all(400.0, 200).into_iter().find(|it| it.name == name).unwrap();
+    let scenario = Scenario::all(400.0, 100).into_iter().find(|it| it.name == name).unwrap();
     let metered = scenario.meter().unwrap();
-    let units = |unit| metered.usage.total(unit);
-    let calls = metered.usage.calls.iter().map(|(name, count)| format!("{count} {name}"));
-    let counted = format!(
-        "{} deliveries: {} write units, {} read units, {} invocations; {}",
-        metered.deliveries,
-        units(Unit::Write),
-        units(Unit::Read),
-        units(Unit::Invocation),
-        calls.collect::<Vec<_>>().join(", "),
-    );
-    assert_eq!(counted, pinned);
+    assert_eq!(format!("{} deliveries: {}", metered.deliveries, counts(&metered.usage)), pinned);
 }
 
 #[test]
 fn single() {
     check(
         "single",
-        "200 deliveries: 802 write units, 320 read units, 242 invocations; 38 BatchGetItem, \
-         25 BatchWriteItem, 5 Decrypt, 11 GetItem, 202 PutItem, 5 Query, 25 SendDeliveries, \
-         25 SendTallies, 200 attempt",
+        "100 deliveries: 402 write units, 229 read units, 126 invocations; 39 BatchGetItem, \
+         13 BatchWriteItem, 9 Decrypt, 26 GetItem, 102 PutItem, 9 Query, 13 SendDeliveries, \
+         13 SendTallies, 100 attempt",
     );
 }
 
@@ -35,9 +38,9 @@ fn single() {
 fn fanout10() {
     check(
         "fanout10",
-        "2000 deliveries: 2611 write units, 2384 read units, 243 invocations; 56 BatchGetItem, \
-         86 BatchWriteItem, 7 Decrypt, 13 GetItem, 211 PutItem, 7 Query, 26 SendDeliveries, \
-         26 SendTallies, 2000 attempt",
+        "1000 deliveries: 1311 write units, 1289 read units, 127 invocations; 46 BatchGetItem, \
+         44 BatchWriteItem, 10 Decrypt, 27 GetItem, 111 PutItem, 10 Query, 14 SendDeliveries, \
+         14 SendTallies, 1000 attempt",
     );
 }
 
@@ -45,9 +48,9 @@ fn fanout10() {
 fn batch100() {
     check(
         "batch100",
-        "200 deliveries: 802 write units, 293 read units, 38 invocations; 32 BatchGetItem, \
-         31 BatchWriteItem, 1 Decrypt, 2 GetItem, 2 PutItem, 1 Query, 23 SendDeliveries, \
-         23 SendTallies, 200 attempt",
+        "100 deliveries: 402 write units, 152 read units, 22 invocations; 18 BatchGetItem, \
+         16 BatchWriteItem, 1 GetItem, 2 PutItem, 12 SendDeliveries, 12 SendTallies, \
+         100 attempt",
     );
 }
 
@@ -55,9 +58,9 @@ fn batch100() {
 fn inbound() {
     check(
         "inbound",
-        "200 deliveries: 1044 write units, 369 read units, 242 invocations; 61 BatchGetItem, \
-         25 BatchWriteItem, 9 Decrypt, 9 GetItem, 203 PutItem, 9 Query, 25 SendDeliveries, \
-         37 SendTallies, 41 UpdateItem, 200 attempt",
+        "100 deliveries: 553 write units, 218 read units, 126 invocations; 40 BatchGetItem, \
+         14 BatchWriteItem, 10 Decrypt, 10 GetItem, 103 PutItem, 10 Query, 14 SendDeliveries, \
+         21 SendTallies, 50 UpdateItem, 100 attempt",
     );
 }
 
@@ -65,9 +68,9 @@ fn inbound() {
 fn trickle() {
     check(
         "trickle",
-        "40 deliveries: 165 write units, 264 read units, 126 invocations; 82 BatchGetItem, \
-         40 BatchWriteItem, 14 GetItem, 45 PutItem, 40 SendDeliveries, 40 SendTallies, \
-         40 attempt",
+        "20 deliveries: 82 write units, 146 read units, 65 invocations; 48 BatchGetItem, \
+         20 BatchWriteItem, 7 GetItem, 22 PutItem, 20 SendDeliveries, 20 SendTallies, \
+         20 attempt",
     );
 }
 
@@ -75,9 +78,16 @@ fn trickle() {
 fn outage() {
     check(
         "outage",
-        "50 deliveries: 6431 write units, 9418 read units, 1017 invocations; 925 BatchGetItem, \
-         10 BatchWriteItem, 8 Decrypt, 1131 GetItem, 1868 PutItem, 10172 Query, \
-         8 SendDeliveries, 356 SendJobs, 500 SendRetries, 50 SendTallies, 437 UpdateItem, \
-         500 attempt",
+        "10 deliveries: 1901 write units, 4099 read units, 370 invocations; 359 BatchGetItem, \
+         10 BatchWriteItem, 307 GetItem, 572 PutItem, 5149 Query, 4 SendDeliveries, \
+         169 SendJobs, 100 SendRetries, 94 SendTallies, 157 UpdateItem, 100 attempt",
+    );
+}
+
+#[test]
+fn idle() {
+    assert_eq!(
+        counts(&scenario::idle_day().unwrap()),
+        "0 write units, 11520 read units, 1440 invocations; 1440 ListObjects, 23040 Query"
     );
 }

@@ -4,20 +4,19 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use hookloft_domain::retention::Retention;
-use hookloft_domain::time::{Clock, HOUR, SECOND};
-use hookloft_local::Backend;
-use serde_json::{Value, json};
+use hookloft_domain::time::{Clock, DAY, HOUR, MINUTE, SECOND};
+use serde_json::json;
 use tokio::time::sleep;
 
-use super::assumptions::ITEM_OVERHEAD;
 use super::meter::Usage;
 use super::services::ATTEMPT;
 use super::stack::Stack;
+use super::storage;
 use crate::client::{Client, text};
-use crate::dynamo;
-use crate::embedded::{self, ScaledClock};
+use crate::clock::ScaledClock;
+use crate::embedded;
 use crate::load::paced;
 use crate::payload::KB;
 use crate::provider::Provider;
@@ -40,17 +39,11 @@ pub struct Scenario {
     failing: bool,
 }
 
-/// Bytes at rest.
-#[derive(Clone, Copy, Default)]
-pub struct Stored {
-    pub tables: f64,
-    pub indexes: f64,
-}
-
 pub struct Metered {
     pub deliveries: usize,
     pub usage: Usage,
-    pub stored: Stored,
+    /// For keeping what they added to the tables.
+    pub tables_usd_per_month: f64,
 }
 
 impl Scenario {
@@ -66,25 +59,17 @@ impl Scenario {
             Self { name: "batch100", entry: Entry::Batch(100), ..single },
             Self { name: "inbound", entry: Entry::Provider, ..single },
             Self { name: "trickle", rate: 1.0, events: events / 5, ..single },
-            Self { name: "outage", failing: true, events: events / 4, ..single },
+            Self { name: "outage", failing: true, events: events / 10, ..single },
         ]
     }
 
-    /// The same scenario always gives the same counts.
     pub fn meter(self) -> Result<Metered> {
-        let mut runtime = tokio::runtime::Builder::new_current_thread();
-        let folder = tempfile::tempdir()?;
-        runtime.enable_time().start_paused(true).build()?.block_on(async {
-            hookloft_domain::id::reseed(1);
-            let clock = ScaledClock::new(1);
-            let backend = embedded::open(folder.path(), clock.clone())?;
-            let stack = Stack::start(backend, if self.failing { 503 } else { 200 });
-            self.live_through(&stack, &clock).await
-        })
+        let status = if self.failing { 503 } else { 200 };
+        on_a_stack(status, async |stack, clock| self.live_through(stack, clock).await)
+            .context(self.name)
     }
 
     async fn live_through(self, stack: &Arc<Stack>, clock: &ScaledClock) -> Result<Metered> {
-        let meter = &stack.services.meter;
         let (publisher, provider) = self.set_up(Client::of(stack.gateway())).await?;
         let per_request = if let Entry::Batch(size) = self.entry { size } else { 1 };
         let send = async |number: usize| match self.entry {
@@ -104,12 +89,12 @@ impl Scenario {
         // Enough to start the processes that the traffic keeps warm. Retries come in a crowd.
         let warming = (self.events / if self.failing { 1 } else { 5 }).div_ceil(per_request);
         traffic(0..warming).await?;
-        let before = stored(&stack.backend)?;
-        meter.take();
+        let before = storage::usd_per_month(&stack.backend)?;
+        stack.take_usage()?;
 
         let requests = self.events.div_ceil(per_request);
         traffic(warming..warming + requests).await?;
-        let after = stored(&stack.backend)?;
+        let tables_usd_per_month = storage::usd_per_month(&stack.backend)? - before;
 
         // An expiry is free in DynamoDB, but `fanout` is invoked for its stream record.
         stack.services.due.lock().clear();
@@ -118,17 +103,11 @@ impl Scenario {
         stack.services.stream.notify_one();
         sleep(SECOND * 30).await;
 
-        let (usage, deliveries) = (meter.take(), requests * per_request * self.webhooks);
-        let faults = stack.faults.lock().join("; ");
-        ensure!(faults.is_empty(), "{}: {faults}", self.name);
+        let (usage, deliveries) = (stack.take_usage()?, requests * per_request * self.webhooks);
         let expected = deliveries * if self.failing { 10 } else { 1 };
-        let made = usage.calls.get(ATTEMPT).copied().unwrap_or(0);
-        ensure!(made == expected, "{}: {made} attempts were made, and not {expected}", self.name);
-        let stored = Stored {
-            tables: after.tables - before.tables,
-            indexes: after.indexes - before.indexes,
-        };
-        Ok(Metered { deliveries, usage, stored })
+        let made = usage.calls.get(ATTEMPT).copied().unwrap_or(0) as usize;
+        ensure!(made == expected, "{made} attempts were made, and not {expected}");
+        Ok(Metered { deliveries, usage, tables_usd_per_month })
     }
 
     async fn set_up(self, admin: Client) -> Result<(Client, Provider)> {
@@ -154,20 +133,31 @@ impl Scenario {
     }
 }
 
-fn stored(backend: &Backend) -> Result<Stored> {
-    let texts = |select: &str| {
-        backend.database.sql(|connection| -> Result<Vec<String>, _> {
-            connection.prepare(select)?.query_map([], |row| row.get(0))?.collect()
-        })
-    };
-    let mut stored = Stored::default();
-    for table in
-        texts("SELECT name FROM sqlite_master WHERE type = 'table' AND sql LIKE '%item_json%'")?
-    {
-        let sum = if table.contains("::gsi::") { &mut stored.indexes } else { &mut stored.tables };
-        for item in texts(&format!("SELECT item_json FROM \"{table}\""))? {
-            *sum += (dynamo::size(&serde_json::from_str::<Value>(&item)?) + ITEM_OVERHEAD) as f64;
-        }
-    }
-    Ok(stored)
+/// A day of a stack that has had traffic, and now has none.
+pub fn idle_day() -> Result<Usage> {
+    on_a_stack(200, async |stack, _| {
+        let (publisher, _) = Scenario::single(1.0, 1).set_up(Client::of(stack.gateway())).await?;
+        publisher.publish(0, KB).await?;
+        sleep(DAY).await;
+        stack.take_usage()?;
+        sleep(DAY).await;
+        let mut usage = stack.take_usage()?;
+        usage.add(&stack.empty_sweep, DAY.div_duration_f64(MINUTE) as i32);
+        Ok(usage)
+    })
+}
+
+/// Runs `work` on a new stack with a paused clock. The same work always gives the same counts.
+fn on_a_stack<T>(
+    receiver_status: u16,
+    work: impl AsyncFnOnce(&Arc<Stack>, &ScaledClock) -> Result<T>,
+) -> Result<T> {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let folder = tempfile::tempdir()?;
+    runtime.enable_time().start_paused(true).build()?.block_on(async {
+        hookloft_domain::id::reseed(1);
+        let clock = ScaledClock::new(1);
+        let backend = embedded::open(folder.path(), clock.clone())?;
+        work(&Stack::start(backend, receiver_status).await, &clock).await
+    })
 }

@@ -50,7 +50,8 @@ impl Services {
         Parts {
             dynamo: dynamo::observed(backend.database.clone(), move |call| services.dynamo(&call)),
             queues: self.clone(),
-            payloads: self.clone(),
+            payloads: Arc::new(Bucket(self.clone(), self.local.payloads.clone())),
+            stream_failures: Arc::new(Bucket(self.clone(), self.local.stream_failures.clone())),
             keys: self.clone(),
             ..self.local.clone()
         }
@@ -58,14 +59,9 @@ impl Services {
 
     fn dynamo(&self, call: &Call<'_>) -> Duration {
         let ((table, indexes), request) = (call.units(), call.request);
-        if request["IndexName"] == "byDue" {
-            // The idle bill has the sweep's queries at their least, which is half a unit.
-            self.meter.bill(Unit::Read, "", table + indexes - 0.5);
-            return DYNAMO_READ;
-        }
         self.meter.call(call.operation);
         if call.is_read() {
-            self.meter.bill(Unit::Read, "", table + indexes);
+            self.meter.bill_caller(Unit::Read, table + indexes);
         } else {
             let written = subject(call);
             self.meter.bill(Unit::Write, written, table);
@@ -73,7 +69,9 @@ impl Services {
             if written == tables::EVENTS {
                 self.stream.notify_one();
             }
-            let due = request["Item"]["due"]["N"].as_str().and_then(|due| due.parse().ok());
+            // A record is written with its due time, and the sweep moves that on.
+            let due = [&request["Item"]["due"], &request["ExpressionAttributeValues"][":next"]];
+            let due = due.iter().find_map(|due| due["N"].as_str()?.parse().ok());
             self.due.lock().extend(due.map(Time::from_millis));
         }
         match call.operation {
@@ -133,28 +131,30 @@ impl Queues for Services {
     }
 }
 
+struct Bucket(Arc<Services>, Arc<dyn Blobs>);
+
 #[async_trait]
-impl Blobs for Services {
+impl Blobs for Bucket {
     async fn put(&self, name: &str, bytes: Bytes) -> Result<()> {
-        self.request("PutObject", Unit::BucketPut, S3).await;
-        self.local.payloads.put(name, bytes).await
+        self.0.request("PutObject", Unit::BucketPut, S3).await;
+        self.1.put(name, bytes).await
     }
 
     async fn get(&self, name: &str) -> Result<Option<Bytes>> {
-        self.request("GetObject", Unit::BucketGet, S3).await;
-        self.local.payloads.get(name).await
+        self.0.request("GetObject", Unit::BucketGet, S3).await;
+        self.1.get(name).await
     }
 
     /// S3 does not bill a delete.
     async fn delete(&self, name: &str) -> Result<()> {
-        self.meter.call("DeleteObject");
+        self.0.meter.call("DeleteObject");
         sleep(S3).await;
-        self.local.payloads.delete(name).await
+        self.1.delete(name).await
     }
 
     async fn list(&self) -> Result<Vec<String>> {
-        self.request("ListObjects", Unit::BucketPut, S3).await;
-        self.local.payloads.list().await
+        self.0.request("ListObjects", Unit::BucketPut, S3).await;
+        self.1.list().await
     }
 }
 

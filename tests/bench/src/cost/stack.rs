@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use aws_lambda_events::dynamodb::EventRecord;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use axum::Router;
@@ -20,10 +20,9 @@ use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio::time::{Instant, sleep, timeout_at};
 use tower::ServiceExt;
 
-use super::assumptions::{
-    CPU_PER_INVOCATION, CPU_PER_RECORD, LAMBDA_LINES, METRICS_LINE, STREAM_POLL, STREAM_SHARDS,
-};
+use super::assumptions::{METRICS_LINE, STREAM_POLL, STREAM_SHARDS};
 use super::deployment::{Function, Mapping};
+use super::meter::Usage;
 use super::prices::Unit;
 use super::services::{SQS_BATCH, Services};
 use crate::embedded;
@@ -40,27 +39,39 @@ pub struct Stack {
     pub backend: Backend,
     pub services: Arc<Services>,
     /// A bill with a failed batch in it would be of some other scenario.
-    pub faults: Mutex<Vec<String>>,
+    faults: Mutex<Vec<String>>,
+    /// What a sweep uses when nothing is due. That is in the idle bill, and left off the meter.
+    pub empty_sweep: Usage,
     parts: Parts,
-    idle: Mutex<BTreeMap<Function, Vec<Process>>>,
+    idle: Mutex<BTreeMap<Function, Vec<Arc<Process>>>>,
 }
 
 impl Stack {
     /// It runs for as long as the runtime does.
-    pub fn start(backend: Backend, receiver_status: u16) -> Arc<Self> {
+    pub async fn start(backend: Backend, receiver_status: u16) -> Arc<Self> {
         let (feeds, queues): (Vec<_>, Vec<_>) =
             QUEUES.iter().map(|_| mpsc::unbounded_channel()).unzip();
         let feeds = QUEUES.into_iter().zip(feeds).collect();
         let services = Services::new(backend.parts.clone(), feeds, receiver_status);
         let parts = services.parts(&backend);
-        let (faults, idle) = Default::default();
-        let stack = Arc::new(Self { backend, services, faults, parts, idle });
+        let (faults, idle, empty_sweep) = Default::default();
+        let mut stack = Self { backend, services, faults, empty_sweep, parts, idle };
+        stack.sweep().await;
+        stack.empty_sweep = stack.services.meter.take();
+        let stack = Arc::new(stack);
         for (queue, messages) in QUEUES.into_iter().zip(queues) {
             tokio::spawn(stack.clone().map_queue(queue, messages));
         }
         tokio::spawn(stack.clone().map_stream());
-        tokio::spawn(stack.clone().sweep());
+        tokio::spawn(stack.clone().schedule());
         stack
+    }
+
+    /// What has been used since it was last taken, unless something has failed.
+    pub fn take_usage(&self) -> Result<Usage> {
+        let faults = self.faults.lock().join("; ");
+        ensure!(faults.is_empty(), "{faults}");
+        Ok(self.services.meter.take())
     }
 
     pub fn gateway(self: &Arc<Self>) -> Router {
@@ -75,36 +86,31 @@ impl Stack {
             } else {
                 (Function::Api, hookloft_api::router)
             };
-        let (process, started) = stack.begin(function);
-        let router = process.router.get_or_init(|| routes(process.app.clone())).clone();
-        let response = router.oneshot(request).await.into_response();
-        stack.end(function, process, started);
-        response
+        let answer = |process: Arc<Process>| async move {
+            let router = process.router.get_or_init(|| routes(process.app.clone())).clone();
+            router.oneshot(request).await.into_response()
+        };
+        stack.invoke(function, answer).await
     }
 
-    fn new_app(&self) -> Arc<App> {
-        App::new(self.parts.clone(), self.services.clone(), embedded::config(Default::default()))
-    }
-
-    fn begin(&self, function: Function) -> (Process, Instant) {
+    async fn invoke<F: Future>(
+        &self,
+        function: Function,
+        handler: impl FnOnce(Arc<Process>) -> F,
+    ) -> F::Output {
         let warm = self.idle.lock().entry(function).or_default().pop();
-        let cold = || Process { app: self.new_app(), router: OnceLock::new() };
-        (warm.unwrap_or_else(cold), Instant::now())
-    }
-
-    fn end(&self, function: Function, process: Process, started: Instant) {
-        let (meter, name) = (&self.services.meter, format!("{function:?}"));
-        meter.bill(Unit::Invocation, &name, 1.0);
-        let waited = started.elapsed().as_secs_f64() * function.megabytes() / 1024.0;
-        meter.bill(Unit::GbSecond, &format!("{name} waiting"), waited);
-        meter.work(CPU_PER_INVOCATION);
-        LAMBDA_LINES.iter().for_each(|line| meter.log_line("the platform's", line.len()));
+        let process = warm.unwrap_or_else(|| {
+            let config = embedded::config(Default::default());
+            let app = App::new(self.parts.clone(), self.services.clone(), config);
+            Arc::new(Process { app, router: OnceLock::new() })
+        });
+        let answer = self.services.meter.invocation(function, handler(process.clone())).await;
         self.idle.lock().entry(function).or_default().push(process);
+        answer
     }
 
     fn note_batch(&self, source: &str, size: usize, answer: Option<SqsBatchResponse>) {
         self.services.meter.batch(source, size);
-        self.services.meter.work(CPU_PER_RECORD * size as u32);
         if !answer.is_some_and(|answer| answer.batch_item_failures.is_empty()) {
             self.faults.lock().push(format!("a batch from {source} failed"));
         }
@@ -141,22 +147,25 @@ impl Stack {
         };
         let mut event = SqsEvent::default();
         event.records = batch.iter().enumerate().map(record).collect();
-        let (process, started) = self.begin(function);
-        let answer = if function == Function::Delivery {
-            Some(hookloft_delivery::handle(&process.app, event).await)
-        } else {
-            let trigger = Trigger { records: Some(event.records) };
-            hookloft_maintenance::handle(&process.app, trigger).await.ok()
+        let (stack, size) = (&self, batch.len());
+        let handler = |process: Arc<Process>| async move {
+            let answer = if function == Function::Delivery {
+                Some(hookloft_delivery::handle(&process.app, event).await)
+            } else {
+                let trigger = Trigger { records: Some(event.records) };
+                hookloft_maintenance::handle(&process.app, trigger).await.ok()
+            };
+            stack.note_batch(&format!("{queue:?}"), size, answer);
         };
-        self.end(function, process, started);
-        self.note_batch(&format!("{queue:?}"), batch.len(), answer);
+        self.invoke(function, handler).await;
         batch.chunks(SQS_BATCH).for_each(|_| self.services.queue_request(queue, &[]));
         if queue == QueueName::Tallies {
-            self.services.meter.log_line("ours", METRICS_LINE);
+            self.services.meter.log_line("metrics", METRICS_LINE);
         }
     }
 
     async fn map_stream(self: Arc<Self>) {
+        let mut random = fastrand::Rng::with_seed(0);
         loop {
             self.services.stream.notified().await;
             let now = self.parts.clock.now();
@@ -165,7 +174,7 @@ impl Stack {
             match self.read_stream().await {
                 Ok(records) => records
                     .into_iter()
-                    .for_each(|record| shards[fastrand::usize(..STREAM_SHARDS)].push(record)),
+                    .for_each(|record| shards[random.usize(..STREAM_SHARDS)].push(record)),
                 Err(error) => self.faults.lock().push(format!("the stream failed: {error}")),
             }
             shards.into_iter().for_each(|records| _ = tokio::spawn(self.clone().route(records)));
@@ -185,26 +194,37 @@ impl Stack {
 
     async fn route(self: Arc<Self>, shard: Vec<EventRecord>) {
         let Mapping { function, batch_size, .. } = Mapping::of_stream();
+        let stack = &self;
         for batch in shard.chunks(batch_size) {
-            let (process, started) = self.begin(function);
-            let answer = Invocation::Stream(batch.to_vec()).run(&process.app).await;
-            self.end(function, process, started);
             let source = if batch[0].event_name == "REMOVE" { "expiries" } else { "stream" };
-            self.note_batch(source, batch.len(), answer);
+            let handler = |process: Arc<Process>| async move {
+                let answer = Invocation::Stream(batch.to_vec()).run(&process.app).await;
+                stack.note_batch(source, batch.len(), answer);
+            };
+            self.invoke(function, handler).await;
         }
     }
 
-    /// Its invocations are in the idle bill, so the minutes with nothing due are skipped.
-    async fn sweep(self: Arc<Self>) {
-        let app = self.new_app();
+    /// Skips the minutes with nothing due, since they would leave nothing on the meter.
+    async fn schedule(self: Arc<Self>) {
         loop {
             sleep(MINUTE).await;
-            let due = self.services.due.lock().extract_if(..=app.now(), |_| true).count();
-            if due > 0
-                && let Err(error) = hookloft_maintenance::handle(&app, Trigger::default()).await
-            {
-                self.faults.lock().push(format!("a sweep failed: {error}"));
+            let now = self.parts.clock.now();
+            let due = self.services.due.lock().extract_if(..=now, |_| true).count();
+            if due > 0 {
+                self.sweep().await;
+                self.services.meter.refund(&self.empty_sweep);
             }
         }
+    }
+
+    async fn sweep(&self) {
+        let handler = |process: Arc<Process>| async move {
+            hookloft_maintenance::handle(&process.app, Trigger::default()).await
+        };
+        if let Err(error) = self.invoke(Function::Maintenance, handler).await {
+            self.faults.lock().push(format!("a sweep failed: {error}"));
+        }
+        self.services.meter.log_line("metrics", METRICS_LINE);
     }
 }

@@ -10,6 +10,9 @@ use futures_util::StreamExt;
 use futures_util::stream;
 use tokio::time::{Instant, sleep_until};
 
+/// Tokio rounds both the deadline and its wait up to a millisecond.
+const TIMER_SLACK: Duration = Duration::from_millis(2);
+
 /// Sends `count` requests at `rate` a second, and a slow answer never delays the next. `send` gets
 /// each one's number, and the time to measure it from.
 pub async fn paced<F: Future>(
@@ -27,6 +30,3 @@ pub async fn paced<F: Future>(
     let sends = stream::iter(0..count).then(due).map(|(number, from)| send(number, from));
     sends.buffer_unordered(usize::MAX).collect().await
 }
-
-/// Tokio rounds both the deadline and its wait up to a millisecond.
-const TIMER_SLACK: Duration = Duration::from_millis(2);

@@ -7,9 +7,10 @@ use tokio::time::Instant;
 use super::{sizes, time_views};
 use crate::client::{Client, text};
 use crate::payload::KB;
+use crate::progress::progress;
 use crate::receiver::{Manner, Receiver};
 use crate::serve::Serve;
-use crate::stopwatch::{Stopwatch, ms, progress};
+use crate::stopwatch::{Stopwatch, ms};
 use crate::views::Views;
 
 /// Gives the ID of the last event in each batch.

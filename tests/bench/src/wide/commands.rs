@@ -25,7 +25,8 @@ pub async fn measure(watch: &mut Stopwatch, client: &Client) -> Result<()> {
         ensure!(output.status.success(), "{}", complaint.lines().next().unwrap_or("it failed"));
         Ok(())
     };
-    let (trigger, publish) = (format!("trigger {}", payload::TYPE), format!("publish {FILE}"));
+    let (trigger, publish) =
+        (format!("trigger {} --data {{}}", payload::TYPE), format!("publish {FILE}"));
     for arguments in ["webhooks", "deliveries", &publish, &trigger, "replay --dry-run"] {
         for _ in 0..RUNS {
             watch.time(&format!("hookloft {arguments}"), run(arguments)).await;

@@ -57,6 +57,8 @@ impl Tour<'_> {
 
     async fn webhooks(&mut self, url: &str) {
         let fields = json!({ "name": "Tour", "url": url, "subscribedEvents": ["tour.*"] });
+        let trial = json!({ "filter": "data.total > 1", "data": { "total": 2 } });
+        self.send("POST /api/webhooks/preview", trial).await;
         let webhook = self.send("POST /api/webhooks", fields).await;
         self.call("PUT /api/webhooks/{id}", &webhook, json!({ "name": "Renamed" })).await;
         self.call("POST /api/webhooks/{id}/rotate-secret", &webhook, "{}").await;
