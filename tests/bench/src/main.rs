@@ -90,3 +90,8 @@ fn run(command: Command) -> Result<Report> {
         Command::Soak(options) => Runtime::new()?.block_on(soak::run(options)),
     }
 }
+
+#[test]
+fn every_subcommand_is_well_formed() {
+    <Cli as clap::CommandFactory>::command().debug_assert();
+}

@@ -75,7 +75,8 @@ pub fn in_words() -> Vec<String> {
          dashboard is among the account's free ones."
             .into(),
         "In `outage` the webhook is never disabled, and the count ends after the last attempt. What \
-         open dead letters cost after that is left out."
+         open dead letters cost after that is left out. The alert checks of those days are shared by \
+         few events, so a larger outage costs less for each."
             .into(),
     ]
 }

@@ -21,10 +21,11 @@ const BLUE: &str = "#2f7ded";
 
 const WIDTH: usize = 720;
 const ROW: usize = 28;
-const BARS_START: f64 = 240.0;
-const LONGEST_BAR: f64 = 410.0;
+const BARS_START: f64 = 260.0;
+const LONGEST_BAR: f64 = 375.0;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Options {
     #[arg(long, default_value = "docs/cost.svg")]
     out: PathBuf,
@@ -54,7 +55,8 @@ pub fn run(options: &Options) -> Result<Report> {
 }
 
 fn draw(bars: &[(&str, f64, &str)]) -> String {
-    let title = "A million deliveries: Hookloft's metered AWS bill, and hosted list prices";
+    let title =
+        "A million deliveries: the metered AWS bill without storage, and hosted list prices";
     let (most, height) = (bars.iter().map(|bar| bar.1).fold(0.0, f64::max), ROW * (bars.len() + 2));
     let mut svg = format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" role="img" font-family="system-ui, sans-serif" font-size="14" fill="{GREY}">
