@@ -11,8 +11,8 @@ use crate::report::Report;
 const CAPTIONS: [(&str, &str); 4] = [
     ("fanout10", "Hookloft, ten webhooks an event"),
     ("batch100", "Hookloft, batches of 100"),
-    ("single", "Hookloft, one event at a time"),
-    ("trickle", "Hookloft, thin traffic"),
+    ("single", "Hookloft, single events"),
+    ("trickle", "Hookloft, one event a second"),
 ];
 const HOSTED: [(&str, f64); 2] = [("Hookdeck Outpost, from", 10.0), ("Svix", 100.0)];
 /// Each can be read on a white page and on a black one, whatever theme the browser claims.
@@ -21,10 +21,11 @@ const BLUE: &str = "#2f7ded";
 
 const WIDTH: usize = 720;
 const ROW: usize = 28;
-const BARS_START: f64 = 240.0;
-const LONGEST_BAR: f64 = 410.0;
+const BARS_START: f64 = 260.0;
+const LONGEST_BAR: f64 = 375.0;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Options {
     #[arg(long, default_value = "docs/cost.svg")]
     out: PathBuf,
@@ -33,11 +34,19 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<Report> {
-    let mut bars = Vec::new();
-    for (name, caption) in CAPTIONS {
-        let scenario = options.cost.scenarios().into_iter().find(|it| it.name == name);
-        bars.push((caption, Bill::of(scenario.context(name)?)?.usd_per_million, BLUE));
-    }
+    let (captions, scenarios): (Vec<_>, Vec<_>) = CAPTIONS
+        .iter()
+        .filter_map(|(name, caption)| {
+            options
+                .cost
+                .scenarios()
+                .into_iter()
+                .find(|it| it.name == *name)
+                .map(|it| (*caption, it))
+        })
+        .unzip();
+    let bills = captions.into_iter().zip(Bill::of_each(&scenarios)?);
+    let mut bars: Vec<_> = bills.map(|(caption, it)| (caption, it.usd_per_million, BLUE)).collect();
     bars.extend(HOSTED.map(|(caption, usd)| (caption, usd, GREY)));
     std::fs::write(&options.out, draw(&bars))
         .with_context(|| format!("cannot write {}", options.out.display()))?;
@@ -46,7 +55,8 @@ pub fn run(options: &Options) -> Result<Report> {
 }
 
 fn draw(bars: &[(&str, f64, &str)]) -> String {
-    let title = "A million deliveries: Hookloft's metered AWS bill, and hosted list prices";
+    let title =
+        "A million deliveries: the metered AWS bill without storage, and hosted list prices";
     let (most, height) = (bars.iter().map(|bar| bar.1).fold(0.0, f64::max), ROW * (bars.len() + 2));
     let mut svg = format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" role="img" font-family="system-ui, sans-serif" font-size="14" fill="{GREY}">
