@@ -124,8 +124,9 @@ async fn a_large_event_can_be_passed_on_whole() {
     let rig = Rig::new();
     let hook = rig.api().webhook(json!({ "transform": r#"{"wrapped":{{ data }}}"# })).await;
     let data = json!(vec![json!({ "id": 1, "name": "x".repeat(20) }); 90_000]);
-    rig.api().publish("a", data.clone()).await;
+    let event = rig.api().publish("a", data.clone()).await;
     rig.settle().await;
+    assert_eq!(rig.api().delivery(&event).await["failureMessage"], Value::Null);
     assert!(hook.only().json()["wrapped"] == data);
 }
 

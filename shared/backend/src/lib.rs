@@ -54,6 +54,7 @@ pub struct Parts {
 pub struct Store {
     parts: Parts,
     tenants: tenants::Cache,
+    loaded: tenants::Loaded,
     recent: tenants::Recent,
     leases: allowance::Leases,
     cipher: tokio::sync::OnceCell<Cipher>,
@@ -64,6 +65,7 @@ impl Store {
         Self {
             parts,
             tenants: tenants::cache(),
+            loaded: tenants::Loaded::new(2000),
             recent: tenants::Recent::new(2000),
             leases: allowance::Leases::default(),
             cipher: tokio::sync::OnceCell::new(),

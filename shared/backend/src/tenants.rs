@@ -31,6 +31,8 @@ const LEASE: Duration = Duration::from_millis(250);
 /// enforces none does not pay to find that out for each event.
 const IDLE_CATALOG_LEASE: Duration = Duration::from_secs(3);
 
+/// The revision at which each tenant was last loaded.
+pub(crate) type Loaded = quick_cache::sync::Cache<Scope, Option<String>>;
 pub(crate) type Recent = quick_cache::sync::Cache<Scope, (Time, Tenant)>;
 
 pub(crate) struct Configuration {
@@ -178,15 +180,27 @@ impl Store {
         let version = (tenant.clone(), found.row(version_key(tenant))?.revision);
         let configuration = match self.tenants.get(&version) {
             Some(cached) => cached,
-            None => self.tenants.get_or_insert_async(&version, Box::pin(self.load(tenant))).await?,
+            None => {
+                let loading = Box::pin(self.load(tenant));
+                let loaded = self.tenants.get_or_insert_async(&version, loading).await?;
+                self.forget_all_but(version);
+                loaded
+            }
         };
         let installation = found.row(Key::installation())?.value.unwrap_or_default();
         let switched_on = installation.enabled && configuration.settings.enabled;
         Ok(Tenant { switched_on, configuration, installation: Arc::new(installation) })
     }
 
+    /// Drops the version of a tenant that was loaded before this one.
+    fn forget_all_but(&self, (tenant, revision): Version) {
+        if let Some(old) = self.loaded.get(&tenant).filter(|old| *old != revision) {
+            self.tenants.remove(&(tenant.clone(), old));
+        }
+        self.loaded.insert(tenant, revision);
+    }
+
     async fn load(&self, tenant: &Scope) -> Result<Arc<Configuration>> {
-        self.tenants.retain(|(cached, _), _| cached != tenant);
         let query =
             self.parts.dynamo.query().table_name(&self.parts.state_table).consistent_read(true);
         let query = query

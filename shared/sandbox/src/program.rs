@@ -96,18 +96,18 @@ fn with_weighing<'a>(plain: &Instructions<'a>) -> Instructions<'a> {
     use Instruction::*;
     let steps: Vec<&Instruction<'a>> = (0..).map_while(|index| plain.get(index)).collect();
     let is_weighed = |step: &Instruction<'_>| {
-        matches!(
-            step,
-            Lookup(_)
-                | GetAttr(_)
-                | GetItem
-                | LoadConst(_)
-                | Mul
-                | ApplyFilter(..)
-                | CallFunction(..)
-                | CallMethod(..)
-                | CallObject(_)
-        )
+        matches!(step, LoadConst(value) if !value.is_kwargs())
+            || matches!(
+                step,
+                Lookup(_)
+                    | GetAttr(_)
+                    | GetItem
+                    | Mul
+                    | ApplyFilter(..)
+                    | CallFunction(..)
+                    | CallMethod(..)
+                    | CallObject(_)
+            )
     };
     // Where each step moves to.
     let mut places = vec![0];

@@ -111,6 +111,9 @@ async fn each_page_and_action_needs_its_permission_in_its_tenant_and_shows_text_
         let in_acme = &format!("{path}{}tenant=acme", if path.contains('?') { '&' } else { '?' });
         let call = async |browser: &Browser<'_>, path: &str| match method {
             "GET" => browser.get(path).await,
+            _ if path.contains("/sources") => {
+                browser.post(path, &[("name", HOSTILE), ("secret", HOSTILE)]).await
+            }
             _ => browser.post(path, &[("name", HOSTILE), ("description", HOSTILE)]).await,
         };
         println!("{method} {path}");
