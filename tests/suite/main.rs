@@ -4,6 +4,7 @@ mod access;
 mod addresses;
 mod alerts;
 mod catalog;
+mod connections;
 mod cost;
 mod deliveries;
 mod events;

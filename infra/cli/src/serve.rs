@@ -1,6 +1,6 @@
 //! `hookloft serve` and `hookloft dev`.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use hookloft_domain::webhook::Rules;
 use hookloft_local::{Backend, Server};
 use hookloft_providers::Providers;
 use hookloft_service::{Config, PublicUrl};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
@@ -81,6 +81,8 @@ pub async fn run(mut options: Options, mode: Mode) -> anyhow::Result<()> {
     // Each receiver takes connections, and the usual soft limit is 1,024 files.
     let most = getrlimit(Resource::Nofile).maximum;
     _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
+    // Once this is handled, a limit on file size fails a write as a full disk does, and kills nothing.
+    _ = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
 
     let scratch =
         (mode == Mode::Demo && options.data_dir.is_none()).then(tempfile::tempdir).transpose()?;
@@ -104,11 +106,7 @@ pub async fn run(mut options: Options, mode: Mode) -> anyhow::Result<()> {
             .map_err(anyhow::Error::msg)?,
     };
     let server = Server::new(backend, config);
-    server
-        .app
-        .check_master_key()
-        .await
-        .context("master.key is not the one that this folder's secrets are under")?;
+    server.check_master_key().await?;
     let shutdown = shutdown_signal()?;
 
     println!("Hookloft is listening on {url}, with its data in {}", folder.display());
@@ -149,6 +147,7 @@ fn shutdown_signal() -> std::io::Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
         }
-        println!("Stopping.");
+        // The output may be a closed pipe, or a file on a full disk.
+        _ = writeln!(std::io::stdout(), "Stopping.");
     })
 }

@@ -1,6 +1,7 @@
 //! The data folder: its lock, its format, and the master key that stands in for KMS.
 
 use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
@@ -26,13 +27,18 @@ pub struct Folder {
 impl Folder {
     pub fn open(path: &Path, admin_key: Option<String>) -> anyhow::Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-        let lock = File::create(path.join("lock"))?;
+        let mut lock = File::options().append(true).create(true).open(path.join("lock"))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                bail!("another hookloft is using it; stop that one, or choose another --data-dir")
+                bail!(
+                    "another hookloft is using it; stop that one (its process ID is in the folder's \
+                     `lock` file), or choose another --data-dir"
+                )
             }
             other => other?,
         }
+        lock.set_len(0)?;
+        write!(lock, "{}", std::process::id())?;
         if !path.join(DATABASE).exists() {
             write_durably(path, FORMAT_FILE, FORMAT.as_bytes())?;
             if !path.join(MASTER_KEY).exists() {
@@ -51,6 +57,7 @@ impl Folder {
         let key = fs::read_to_string(path.join(MASTER_KEY)).context(
             "cannot read master.key, which its secrets are encrypted under; restore that file",
         )?;
+        ensure!(!key.trim().is_empty(), "master.key is empty; restore that file");
         Ok(Self { _lock: lock, master: Cipher::new(key.trim().as_bytes()), admin_key })
     }
 }

@@ -7,9 +7,10 @@
 //! | SQS | [`queue`] |
 //! | S3 and KMS | `files`, `folder` |
 //! | Event source mappings and the schedule | [`Invocation`], `workers` |
-//! | API Gateway | `server` |
+//! | API Gateway | `server`, `connection` |
 
 mod backend;
+mod connection;
 pub mod database;
 mod expiry;
 mod files;
@@ -23,5 +24,6 @@ pub mod tables;
 mod workers;
 
 pub use self::backend::Backend;
+pub use self::connection::converse;
 pub use self::invocation::{Invocation, Source};
 pub use self::server::{Server, router};

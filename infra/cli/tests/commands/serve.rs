@@ -1,6 +1,12 @@
 //! `serve` and `dev`.
 
+mod backup;
+#[cfg(target_os = "linux")]
+mod full_disk;
+mod slow_clients;
+
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +16,53 @@ use tokio::process::Command;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use crate::rig::{KEY, PATIENCE, Server, client, post, server};
+use crate::receiver::Receiver;
+use crate::rig::{KEY, PATIENCE, Running, SECRET, Server, client, post, server, text};
+
+/// `hookloft serve` with the tests' key, which may send to loopback.
+fn serve(folder: &Path) -> Command {
+    let mut command = server("serve", folder);
+    command.args(["--allow-target", "127.0.0.0/8"]).env("HOOKLOFT_ADMIN_KEY", KEY);
+    command
+}
+
+/// A server whose log the test can read. It must stay within a pipe's buffer.
+async fn logged(folder: &Path) -> Server {
+    let mut running = Running::start(&mut serve(folder));
+    let first = running.read_through("listening on").await;
+    Server { url: first.split([' ', ',']).nth(4).unwrap().into(), running }
+}
+
+/// Adds a webhook for every event, and gives its path in the API.
+async fn subscribe(server: &Server, receiver: &Receiver, status: &str) -> String {
+    let webhook = json!({
+        "name": "Test", "url": receiver.url, "subscribedEvents": ["*"], "secret": SECRET, "status": status,
+    });
+    let created = post(&client(), &format!("{}/api/webhooks", server.url), KEY, webhook).await;
+    format!("/api/webhooks/{}", text(&created.unwrap()["id"]))
+}
+
+async fn resume(server: &Server, webhook: &str) {
+    let request = client().put(format!("{}{webhook}", server.url)).bearer_auth(KEY);
+    request.json(&json!({ "status": "active" })).send().await.unwrap().error_for_status().unwrap();
+}
+
+/// Publishes a string of `size` bytes, and gives the event's ID.
+async fn publish(server: &Server, size: usize) -> reqwest::Result<String> {
+    let event = json!({ "type": "a", "data": "x".repeat(size) });
+    Ok(text(&post(&client(), &format!("{}/api/events", server.url), KEY, event).await?["id"]))
+}
+
+/// Returns once each of these events has arrived, signed.
+async fn arrival(receiver: &Receiver, events: &[String]) {
+    for count in events.len().. {
+        let requests = receiver.requests(count).await;
+        assert!(requests.iter().all(|request| request.is_signed_with(SECRET)));
+        if events.iter().all(|id| requests.iter().any(|request| request.headers.id == *id)) {
+            return;
+        }
+    }
+}
 
 async fn refusal(command: &mut Command) -> String {
     let output = timeout(PATIENCE, command.output()).await.unwrap().unwrap();
@@ -49,8 +101,7 @@ async fn kill_9_under_load_loses_no_acknowledged_event() {
         seen.send_modify(|ids| _ = ids.insert(headers["webhook-id"].to_str().unwrap().into()));
     };
     tokio::spawn(axum::serve(listener, axum::Router::new().fallback(receive)).into_future());
-    let mut command = server("serve", folder.path());
-    command.args(["--allow-target", "127.0.0.0/8"]).env("HOOKLOFT_ADMIN_KEY", KEY);
+    let mut command = serve(folder.path());
 
     let mut server = Server::start(&mut command).await;
     let webhook = json!({ "name": "Test", "url": receiver, "subscribedEvents": ["*"] });
@@ -107,17 +158,27 @@ async fn the_first_key_is_shown_once_and_sigterm_stops_cleanly() {
 
 #[tokio::test]
 async fn a_folder_that_cannot_be_used_safely_is_refused_with_the_reason() {
-    let folder = tempfile::tempdir().unwrap();
-    let (mut command, key_file) =
-        (server("serve", folder.path()), folder.path().join("master.key"));
-    let mut first = Server::start(&mut server("serve", folder.path())).await;
+    let (folder, receiver) = (tempfile::tempdir().unwrap(), Receiver::start());
+    let (mut command, key_file) = (serve(folder.path()), folder.path().join("master.key"));
+    let mut first = Server::start(&mut serve(folder.path())).await;
+    let webhook = subscribe(&first, &receiver, "paused").await;
     assert!(refusal(&mut command).await.contains("another hookloft"));
+    let held = publish(&first, 1).await.unwrap();
     first.running.kill().await;
 
-    std::fs::write(&key_file, "another key").unwrap();
-    assert!(refusal(&mut command).await.contains("master.key is not the one"));
+    let key = std::fs::read_to_string(&key_file).unwrap();
+    for (wrong, reason) in [("another key", "is not the one"), ("\n", "is empty")] {
+        std::fs::write(&key_file, wrong).unwrap();
+        assert!(refusal(&mut command).await.contains(&format!("master.key {reason}")));
+    }
     std::fs::remove_file(&key_file).unwrap();
     assert!(refusal(&mut command).await.contains("cannot read master.key") && !key_file.exists());
+    std::fs::write(&key_file, format!("{key}\r\n")).unwrap();
     std::fs::write(folder.path().join("format"), "2").unwrap();
     assert!(refusal(&mut command).await.contains("format 2"));
+
+    std::fs::write(folder.path().join("format"), "1").unwrap();
+    let mended = Server::start(&mut serve(folder.path())).await;
+    resume(&mended, &webhook).await;
+    arrival(&receiver, &[held]).await;
 }
