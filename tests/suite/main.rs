@@ -9,6 +9,7 @@ mod cost;
 mod deliveries;
 mod events;
 mod filters;
+mod formats;
 mod inbound;
 mod intake;
 mod keys;
