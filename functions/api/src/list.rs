@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 use url::form_urlencoded;
 use utoipa::{IntoParams, ToSchema};
 
+/// DynamoDB fails a query that names a longer one.
+const MAX_SORT_KEY_BYTES: usize = 1024;
+
 /// Part of a list. It may be short or empty and still go on: only a null `nextCursor` ends it.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -33,7 +36,9 @@ fn cursor(position: &str) -> String {
 
 fn position(text: &str) -> Result<String, Invalid> {
     let position = text.rsplit_once('.').map(|(position, _)| position);
-    let position = position.filter(|position| position.is_ascii() && cursor(position) == text);
+    let could_be_a_key =
+        |position: &&str| position.is_ascii() && position.len() <= MAX_SORT_KEY_BYTES;
+    let position = position.filter(could_be_a_key).filter(|position| cursor(position) == text);
     position
         .map(str::to_owned)
         .ok_or_else(|| Invalid::new("cursor", "must be a `nextCursor`, unchanged"))

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use bytes::Bytes;
 use hookloft_domain::id::{base32, digest};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -19,8 +20,10 @@ impl From<Value> for Document<'_> {
     }
 }
 
+/// Names are read as bytes, since JSON lets one hold half a surrogate pair and a `String` does not.
 fn fields(json: &str) -> Fields<'_> {
-    serde_json::from_str(json).unwrap_or_default()
+    let fields: BTreeMap<Bytes, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+    fields.into_iter().map(|(name, value)| (String::from_utf8_lossy(&name).into(), value)).collect()
 }
 
 fn text(within: &Fields<'_>, path: &str) -> Option<String> {

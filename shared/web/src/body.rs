@@ -1,5 +1,6 @@
 //! A request's body, within the limits of size and time.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use axum::body::HttpBody;
@@ -20,13 +21,38 @@ pub struct Body(pub Bytes);
 
 impl Body {
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Problem> {
-        Ok(read_json(&self.0)?)
+        read_json(&self.0).map_err(|error| match misreading(&self.0) {
+            Some(cause) => unreadable(format_args!("{error}; {cause}")),
+            None => error.into(),
+        })
     }
 
     /// For a route whose every field is optional, where no body is the same as `{}`.
     pub fn optional_json<'a, T: Deserialize<'a> + Default>(&'a self) -> Result<T, Problem> {
-        if self.0.trim_ascii().is_empty() { Ok(T::default()) } else { self.json() }
+        if is_blank(&self.0) { Ok(T::default()) } else { self.json() }
     }
+}
+
+fn is_blank(body: &[u8]) -> bool {
+    body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii().is_empty()
+}
+
+/// Why a body is not JSON, where the parser gives only a line and a column.
+fn misreading(body: &[u8]) -> Option<&'static str> {
+    Some(match body {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..] => {
+            "it is UTF-16, so save it as UTF-8"
+        }
+        [0x1f, 0x8b, ..] => "it is gzip, so send it uncompressed",
+        [b'\'', ..] => "the shell has left its ' quotes in, so send it from a file",
+        _ if is_blank(body) => "it is empty",
+        _ if str::from_utf8(body).is_err() => "it is in another encoding, so save it as UTF-8",
+        _ => return None,
+    })
+}
+
+fn unreadable(why: impl Display) -> Problem {
+    Problem::new(StatusCode::BAD_REQUEST, "unreadable", why)
 }
 
 impl<S: Sync> FromRequest<S> for Body {
@@ -35,7 +61,6 @@ impl<S: Sync> FromRequest<S> for Body {
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
         let mut body = request.into_body();
         if body.size_hint().lower() <= MAX_REQUEST_BYTES as u64 {
-            let unreadable = |why: &str| Problem::new(StatusCode::BAD_REQUEST, "unreadable", why);
             match timeout(PATIENCE, Limited::new(&mut body, MAX_REQUEST_BYTES).collect()).await {
                 Ok(Ok(whole)) => return Ok(Self(whole.to_bytes())),
                 Ok(Err(error)) if error.is::<LengthLimitError>() => {}
