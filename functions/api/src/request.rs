@@ -20,6 +20,7 @@ pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>,
 #[into_params(parameter_in = Header, names("Idempotency-Key"))]
 pub struct IdempotencyKey(
     /// Any text of up to 255 bytes. A request that is repeated with it takes effect once.
+    #[param(min_length = 1, max_length = 255)]
     pub Option<String>,
 );
 

@@ -18,7 +18,8 @@ pub enum Pattern {
 text_type!(
     Pattern,
     "An exact type, `a.*` for all types below `a`, or `*` for all but `inbound.` and `webhooks.`.",
-    "order.*"
+    "order.*",
+    pattern = r"^([A-Za-z0-9_-]+\.)*([A-Za-z0-9_-]+|\*)$"
 );
 
 impl Pattern {

@@ -19,9 +19,10 @@ impl<T: FromStr<Err: Display>> serde::de::Visitor<'_> for Parse<T> {
     }
 }
 
-/// Gives a `FromStr + Display` type its JSON form and its OpenAPI schema.
+/// Gives a `FromStr + Display` type its JSON form and its OpenAPI schema, with any more of the
+/// schema builder's settings.
 macro_rules! text_type {
-    ($name:ty, $description:expr, $example:expr) => {
+    ($name:ty, $description:expr, $example:expr $(, $setting:ident = $value:expr)*) => {
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.collect_str(self)
@@ -40,6 +41,7 @@ macro_rules! text_type {
                     .schema_type(utoipa::openapi::Type::String)
                     .description(Some($description))
                     .examples([$example])
+                    $(.$setting(Some($value)))*
                     .into()
             }
         }

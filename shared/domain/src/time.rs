@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
+use utoipa::openapi::{KnownFormat, SchemaFormat};
 
 use crate::id::Token;
 use crate::text::text_type;
@@ -19,7 +20,12 @@ pub const DAY: Duration = Duration::from_secs(86_400);
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
 pub struct Time(i64);
 
-text_type!(Time, "An RFC 3339 time.", "2027-01-15T09:30:00.000Z");
+text_type!(
+    Time,
+    "An RFC 3339 time.",
+    "2027-01-15T09:30:00.000Z",
+    format = SchemaFormat::KnownFormat(KnownFormat::DateTime)
+);
 
 impl Time {
     pub const fn from_millis(millis: i64) -> Self {
