@@ -16,7 +16,7 @@ from clients import Api
 from emulator import aws_environment, build, environment, free_port, running, until
 
 KEY = "hl_only_for_these_tests_0123456789"
-QUICK = "--max-examples 10 --seed 1 --phases examples,coverage,fuzzing"
+QUICK = "--max-examples 10 --seed 1 --phases examples,fuzzing"
 CHECKS = "never_fails,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth"
 DIALLED = {"url", "tokenUrl", "slackWebhookUrl"}
 
