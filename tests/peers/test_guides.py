@@ -15,6 +15,7 @@ import svix.webhooks
 from standardwebhooks import Webhook
 
 from emulator import ROOT, build, until
+from manual import snippets
 
 # Each gives `receive` the headers in its arguments and the body on its input, and prints the status.
 DRIVERS = {
@@ -56,10 +57,6 @@ def shell(local, binaries):
         "HOOKLOFT_API_KEY": local.key,
         "HOOKLOFT_TENANT": local.tenant,
     }
-
-
-def snippets(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.S | re.M)
 
 
 def program(language, source, folder):

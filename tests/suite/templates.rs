@@ -122,7 +122,8 @@ async fn loops_conditions_macros_and_arithmetic_work() {
 #[tokio::test(start_paused = true)]
 async fn a_large_event_can_be_passed_on_whole() {
     let rig = Rig::new();
-    let hook = rig.api().webhook(json!({ "transform": r#"{"wrapped":{{ data }}}"# })).await;
+    let hook =
+        rig.api().webhook(json!({ "transform": r#"{"wrapped":{{ data | tojson }}}"# })).await;
     let data = json!(vec![json!({ "id": 1, "name": "x".repeat(20) }); 90_000]);
     let event = rig.api().publish("a", data.clone()).await;
     rig.settle().await;

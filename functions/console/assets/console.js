@@ -41,6 +41,9 @@ document.addEventListener("click", async ({ target }) => {
   target.textContent = "Copy";
 });
 
+// On a phone the menu is one row that scrolls.
+document.querySelector(".menu [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+
 // `data-when="name=a b"` shows a part of a form only while that field is a or b.
 for (const part of all("[data-when]")) {
   const [name = "", values = ""] = (part.dataset.when ?? "").split("=");

@@ -169,7 +169,8 @@ fn depth(json: &str) -> usize {
     deepest
 }
 
-/// Valid JSON laid out for people, with its digits, escapes and order as they are.
+/// Valid JSON laid out for people, with its digits, escapes and order as they are. Past 32 levels
+/// the margin stops growing, or it would take the square of the depth.
 pub fn indented(json: &str) -> String {
     let (mut text, mut depth, mut previous) = (Vec::new(), 0, 0);
     for (byte, outside) in tokens(json) {
@@ -178,7 +179,7 @@ pub fn indented(json: &str) -> String {
         depth -= usize::from(closes);
         if opened != closes || previous == b',' {
             text.push(b'\n');
-            text.resize(text.len() + depth * 2, b' ');
+            text.resize(text.len() + depth.min(32) * 2, b' ');
         }
         text.push(byte);
         previous = if outside { byte } else { 0 };

@@ -12,7 +12,7 @@ use minijinja::value::{Enumerator, Object, ObjectExt, ObjectRepr, Value, ValueKi
 use minijinja::{Error, ErrorKind, State};
 use serde_json::value::RawValue;
 
-use crate::fuel::charge;
+use crate::fuel::{charge, exhaust};
 
 /// Each level that a template goes down reads that level's text again.
 const MAX_BYTES_READ: usize = 24 * 1024 * 1024;
@@ -48,6 +48,8 @@ struct Members {
 struct Container {
     data: Arc<Data>,
     span: Range<usize>,
+    /// A provider's JSON can nest without limit, and comparing it takes the stack.
+    depth: usize,
     members: OnceLock<Result<Arc<Members>, String>>,
 }
 
@@ -67,20 +69,24 @@ impl Data {
     }
 
     pub fn root(self: &Arc<Self>) -> Value {
-        self.value(0..self.text.len())
+        self.value(0..self.text.len(), 0)
     }
 
     fn seen(&self) -> MutexGuard<'_, Seen> {
         self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn value(self: &Arc<Self>, span: Range<usize>) -> Value {
+    fn value(self: &Arc<Self>, span: Range<usize>, depth: usize) -> Value {
         let text = &self.text[span.clone()];
         charge(LOOK + if text.starts_with(['{', '[']) { 0 } else { text.len() / 16 });
         match text.as_bytes()[0] {
-            b'{' | b'[' => {
-                Value::from_object(Container { data: self.clone(), span, members: OnceLock::new() })
-            }
+            b'{' | b'[' if depth > MAX_DEPTH => exhaust(),
+            b'{' | b'[' => Value::from_object(Container {
+                data: self.clone(),
+                span,
+                depth,
+                members: OnceLock::new(),
+            }),
             b'"' => {
                 let read = || {
                     serde_json::from_str::<String>(text)
@@ -227,7 +233,7 @@ impl Object for Container {
             _ => key.as_usize()?,
         };
         let span = members.values.get(index)?;
-        Some(self.data.value(span.start as usize..span.end as usize))
+        Some(self.data.value(span.start as usize..span.end as usize, self.depth + 1))
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {

@@ -6,15 +6,18 @@
 
 use std::collections::BTreeMap;
 
+use minijinja::machinery::Instruction::*;
 use minijinja::machinery::{self, CodeGenerator, Instruction, Instructions, Token};
-use minijinja::value::Value;
-use minijinja::{AutoEscape, Environment, Error};
+use minijinja::value::{Value, ValueKind};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind};
 
 use crate::data::is_data;
 use crate::fuel::{charge, exhaust};
 
-/// No template can spell this name.
+/// No template can spell these filters' names.
 pub const WEIGH: &str = "#weigh";
+/// Turns each value that is written into JSON.
+pub const WRITE: &str = "#write";
 /// Values are compared, written and dropped on the stack.
 const MAX_DEPTH: usize = 64;
 /// So are operators compiled, and a run of them is one level each.
@@ -34,7 +37,7 @@ pub fn weigh(value: Value) -> Value {
         if depth > MAX_DEPTH {
             exhaust();
         }
-        let is_map = value.kind() == minijinja::value::ValueKind::Map;
+        let is_map = value.kind() == ValueKind::Map;
         for item in object.try_iter().into_iter().flatten() {
             walk(&item, depth + 1);
             is_map
@@ -56,7 +59,7 @@ pub fn defused(source: &str, kind: Kind) -> Result<String, Error> {
         let (token, span) = token?;
         tokens = if matches!(token, Token::VariableEnd | Token::BlockEnd) { 0 } else { tokens + 1 };
         if tokens > MAX_TOKENS_IN_A_TAG {
-            return Err(Error::new(minijinja::ErrorKind::SyntaxError, "an expression is too long"));
+            return Err(Error::new(ErrorKind::SyntaxError, "an expression is too long"));
         } else if let Token::Mul = token {
             safe.extend([&source[copied..span.end_offset as usize], "(1|abs)*"]);
             copied = span.end_offset as usize;
@@ -93,44 +96,39 @@ pub fn run<'a>(
 }
 
 fn with_weighing<'a>(plain: &Instructions<'a>) -> Instructions<'a> {
-    use Instruction::*;
-    let steps: Vec<&Instruction<'a>> = (0..).map_while(|index| plain.get(index)).collect();
-    let is_weighed = |step: &Instruction<'_>| {
-        matches!(step, LoadConst(value) if !value.is_kwargs())
-            || matches!(
-                step,
-                Lookup(_)
-                    | GetAttr(_)
-                    | GetItem
-                    | Mul
-                    | ApplyFilter(..)
-                    | CallFunction(..)
-                    | CallMethod(..)
-                    | CallObject(_)
-            )
-    };
+    let steps: Vec<Vec<Instruction<'a>>> =
+        (0..).map_while(|index| plain.get(index)).map(expand).collect();
     // Where each step moves to.
     let mut places = vec![0];
     for step in &steps {
-        places.push(places[places.len() - 1] + 1 + u32::from(is_weighed(step)));
+        places.push(places[places.len() - 1] + step.len() as u32);
     }
 
     let mut weighing = Instructions::new(plain.name(), plain.source());
-    for (index, step) in (0..).zip(steps) {
-        let (mut moved, line) = (step.clone(), plain.get_line(index).unwrap_or(1) as u16);
-        if let Iterate(to)
-        | Jump(to)
-        | JumpIfFalse(to)
-        | JumpIfFalseOrPop(to)
-        | JumpIfTrueOrPop(to)
-        | BuildMacro(_, to, _) = &mut moved
-        {
-            *to = places[*to as usize];
-        }
-        weighing.add_with_line(moved, line);
-        if is_weighed(step) {
-            weighing.add_with_line(ApplyFilter(WEIGH, Some(1), !0), line);
+    for (index, parts) in (0..).zip(steps) {
+        for mut part in parts {
+            if let Iterate(to)
+            | Jump(to)
+            | JumpIfFalse(to)
+            | JumpIfFalseOrPop(to)
+            | JumpIfTrueOrPop(to)
+            | BuildMacro(_, to, _) = &mut part
+            {
+                *to = places[*to as usize];
+            }
+            weighing.add_with_line(part, plain.get_line(index).unwrap_or(1) as u16);
         }
     }
     weighing
+}
+
+fn expand<'a>(step: &Instruction<'a>) -> Vec<Instruction<'a>> {
+    let filter = |name: &'static str| ApplyFilter(name, Some(1), !0);
+    match step {
+        Emit => vec![filter(WRITE), Emit],
+        LoadConst(value) if value.is_kwargs() => vec![step.clone()],
+        Lookup(_) | GetAttr(_) | GetItem | LoadConst(_) | Mul | ApplyFilter(..)
+        | CallFunction(..) | CallMethod(..) | CallObject(_) => vec![step.clone(), filter(WEIGH)],
+        _ => vec![step.clone()],
+    }
 }

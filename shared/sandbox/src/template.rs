@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::data::Data;
 use crate::fuel::{TANK, fuelled};
-use crate::program::{self, Kind, WEIGH, defused, weigh};
+use crate::program::{self, Kind, WEIGH, WRITE, defused, weigh};
 
 const MAX_FILTER_BYTES: usize = 2048;
 const MAX_TEMPLATE_BYTES: usize = 16 * 1024;
@@ -16,7 +16,7 @@ const MAX_OUTPUT_BYTES: usize = 5 * 1024 * 1024;
 /// One fuel is a step, or 64 bytes.
 const FUEL: u64 = 150_000;
 /// A large event gets enough more to be passed on whole.
-const BYTES_FOR_EACH_EXTRA_FUEL: usize = 16;
+const BYTES_FOR_EACH_EXTRA_FUEL: usize = 8;
 
 const TOO_MUCH: &str = "it does too much work for one event";
 
@@ -75,9 +75,9 @@ fn run(source: &str, kind: Kind, subject: &Subject<'_>) -> Result<(bool, String)
     jinja.add_filter("tojson", move |state: &State<'_, '_>, value: &Value| {
         for_filter.to_json(state, value).map(Value::from_safe_string)
     });
-    jinja.set_formatter(move |output, state, value| match value.as_str() {
-        Some(json) if value.is_safe() => Ok(output.write_str(json)?),
-        _ => Ok(output.write_str(&for_output.to_json(state, value)?)?),
+    jinja.add_filter(WRITE, move |state: &State<'_, '_>, value: Value| match value.is_safe() {
+        true => Ok(value),
+        false => for_output.to_json(state, &value).map(Value::from_safe_string),
     });
 
     let ran = fuelled(TANK, || {

@@ -97,7 +97,7 @@ fn group(visit: &Visit, names: &Names, cause: Failure, webhooks: &ByWebhook<'_>)
         cause.explanation(),
         actions,
         html! {
-            (table(["Webhook", "Count", "Latest", "Actions"], rows))
+            (table(["Webhook", "Count", "Latest error", "Actions"], rows))
             @if worst.len() > WEBHOOKS_SHOWN { p.muted { "And " (worst.len() - WEBHOOKS_SHOWN) " more webhooks." } }
         },
     )

@@ -4,6 +4,7 @@ use axum::routing::{get, post};
 use hookloft_domain::access::{ApiKey, Permission};
 use hookloft_domain::id::KeyId;
 use hookloft_domain::time::DAY;
+use hookloft_service::Error;
 use hookloft_web::Id;
 use maud::{Markup, html};
 use serde_json::json;
@@ -122,7 +123,7 @@ fn row(visit: &Visit, list: &str, key: &ApiKey) -> [Markup; 5] {
 }
 
 /// Checkboxes that are all off send nothing, and their error needs a field to stand beside.
-fn refused(visit: &Visit, error: hookloft_service::Error) -> Answer<Form> {
+fn refused(visit: &Visit, error: Error) -> Answer<Form> {
     Form::refused(&visit.form.clone().with("permissions", ""), error)
 }
 

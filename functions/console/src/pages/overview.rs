@@ -40,19 +40,19 @@ pub async fn show(visit: Visit) -> Answer<Markup> {
     let or_none = |figure: Option<String>| figure.unwrap_or_else(|| "–".into());
     let percent = |share: f64| format!("{:.0}%", share * 100.0);
     let (inbound, rate) = (total.inbound_latency.percentile(99), total.replay_success_rate());
-    let Counts { delivered, failed_attempts, received, rejected, unrouted, .. } = total;
+    let Counts { delivered, failed_attempts, received, unrouted, .. } = total;
     let content = html! {
         (warning)
         @if names.is_empty() { .card { (empty("Nothing is subscribed yet", super::webhooks::first_step(&visit))) } }
         .tiles {
-            (tile("Delivered", &count(delivered), &format!("Failed attempts: {}", count(failed_attempts)), false))
+            (tile("Delivered", &count(delivered), &format!("{} tries failed", count(failed_attempts)), false))
             (tile("Dead letters", &count_up_to(depth, enough),
                 &format!("Alert above {}", count(limits.dead_letter_depth)), depth > limits.dead_letter_depth))
             (tile("Replay success", &or_none(rate.map(percent)),
                 &format!("Alert below {}", percent(limits.replay_success_rate)),
                 rate.is_some_and(|rate| rate < limits.replay_success_rate)))
             (tile("Delivery p99", &or_none(total.delivery_latency.percentile(99).map(millis)), "Retries included", false))
-            (tile("Received", &count(received), &format!("{} unrouted, {} rejected", count(unrouted), count(rejected)), false))
+            (tile("Received", &count(received), &format!("{} unrouted", count(unrouted)), false))
             (tile("Inbound p99", &or_none(inbound.map(millis)),
                 &format!("Alert above {}", millis(limits.p99_latency_ms)), inbound > Some(limits.p99_latency_ms)))
         }

@@ -54,8 +54,14 @@ async fn start(visit: Visit) -> Answer {
 async fn show(visit: Visit, Id(id): Id<JobId>) -> Answer<Markup> {
     let job = visit.app.job(&visit.needs(Permission::View)?, id).await?;
     let is_replay = matches!(job.work, Work::Count(_) | Work::Replay { .. });
-    let (title, unit) =
-        if is_replay { ("Replay", "deliveries tried or held") } else { ("Job", "steps") };
+    let (title, progress) = match &job.work {
+        Work::Count(_) => ("Replay", format!("{} deliveries counted", count(job.total))),
+        Work::Replay { .. } => (
+            "Replay",
+            format!("{} of {} deliveries tried or held", count(job.done), count(job.total)),
+        ),
+        _ => ("Job", format!("{} of {} steps", job.done, job.total)),
+    };
     let running = job.status == JobStatus::Running;
     let content = html! {
         #job.card.narrow data-live[running] {
@@ -63,7 +69,7 @@ async fn show(visit: Visit, Id(id): Id<JobId>) -> Answer<Markup> {
                 value=(if job.status == JobStatus::Finished { job.total.max(1) } else { job.done }) {}
             (facts([
                 ("Status", badge(job.status)),
-                ("Progress", html! { (count(job.done)) " of " (count(job.total)) " " (unit) }),
+                ("Progress", html! { (progress) }),
                 ("Started", moment(job.created_at, visit.app.now())),
                 ("ID", copyable(id)),
             ]))

@@ -12,7 +12,7 @@ use crate::pages::{
     TENANTS, WEBHOOKS,
 };
 use crate::ui::{copyable, empty, sentence};
-use crate::visit::Visit;
+use crate::visit::{Visit, local_path};
 
 /// Each group of the menu, and for each of its pages a name, a path and whether it is offered.
 fn menu(visit: &Visit) -> [(&'static str, Vec<(&'static str, &'static str, bool)>); 3] {
@@ -118,7 +118,7 @@ pub fn refusal(visit: &Visit, status: StatusCode, problem: &Problem) -> Markup {
         _ if status.is_server_error() => "Something went wrong",
         _ => "That cannot be done",
     };
-    let back = crate::visit::local_path(visit.form.get("back"));
+    let back = local_path(visit.form.get("back"));
     let next_step = html! {
         p { (sentence(problem.detail())) }
         @if back.is_some() || visit.can(View) { (visit.link_button(back.unwrap_or(WEBHOOKS), "Go back")) }

@@ -12,7 +12,7 @@ use crate::Answer;
 use crate::fields::{Fields, read};
 use crate::form::{Field, Form};
 use crate::pages::WEBHOOKS;
-use crate::ui::{badge, card, copyable, json, sentence};
+use crate::ui::{card, copyable, json, sentence};
 use crate::visit::Visit;
 
 /// Types past these can still be typed as patterns.
@@ -85,9 +85,11 @@ async fn previewed(visit: &Visit, tenant: &Scope, fields: &Fields) -> Answer<Mar
         Err(Error::Invalid(invalid)) => fault(&invalid.to_string()),
         Ok(Preview { error: Some(error), .. }) => fault(&error),
         Ok(Preview { matches: Some(true), body: Some(body), .. }) => {
-            html! { p { (badge("sent")) " with this body:" } (json(body.get())) }
+            html! { p { strong { "Preview: " } "it would be sent, with this body." } (json(body.get())) }
         }
-        Ok(_) => html! { p { (badge("filtered out")) " This event would not be sent." } },
+        Ok(_) => {
+            html! { p { strong { "Preview: " } "the filter leaves it out, so it would not be sent." } }
+        }
         Err(error) => return Err(error.into()),
     })
 }
@@ -121,7 +123,7 @@ async fn page(visit: &Visit, tenant: &Scope, id: Option<WebhookId>, form: Form) 
             #preview.stack data-preview=(visit.href(PREVIEW)) aria-live="polite" { (preview) }
         }))
         (card("Signing", html! {}, signing(visit, form)))
-        .actions { button.primary { (save) } (visit.link(&cancel, "Cancel")) }
+        .actions.pinned { button.primary { (save) } (visit.link(&cancel, "Cancel")) }
     });
     Ok(form.answer(visit.page(WEBHOOKS, title, html! {}, html! { .narrow { (fields) } })))
 }

@@ -90,7 +90,7 @@ pub fn of(
         .with("timeoutMs", config.timeout_ms)
         .with("retrySchedule", schedule(&config.retry.schedule))
         .with("retryStatuses", statuses.join(", "))
-        .with("rateLimitPerMinute", config.rate_limit.map_or(0, NonZeroU32::get))
+        .with_all("rateLimitPerMinute", config.rate_limit)
         .with("autoDisableThreshold", config.auto_disable.map_or(0, NonZeroU32::get))
         .with("payloadFormat", &config.format)
         .with("signatureScheme", word(config.scheme))
