@@ -1,5 +1,6 @@
 //! Declared event types, and their schemas.
 
+use crate::hostile;
 use crate::rig::*;
 
 const PAID: &str = "/api/webhooks/events/order.paid";
@@ -115,51 +116,7 @@ async fn a_bad_declaration_is_refused_and_no_reference_is_fetched() {
 #[tokio::test(start_paused = true)]
 async fn a_hostile_schema_is_stopped() {
     let rig = Rig::new();
-    let chain = |length: usize, link: fn(Value) -> Value, end: Value| {
-        let step =
-            |n: usize| (format!("d{n}"), link(json!({ "$ref": format!("#/$defs/d{}", n + 1) })));
-        let defs: serde_json::Map<_, _> =
-            (0..length).map(step).chain([(format!("d{length}"), end)]).collect();
-        json!({ "$ref": "#/$defs/d0", "$defs": defs })
-    };
-    let nested = (0..100).fold(json!(1), |inner, _| json!([inner]));
-    for (schema, data) in [
-        (chain(60, |next| json!({ "anyOf": [next, next] }), json!({ "type": "string" })), json!(1)),
-        (chain(60, |next| json!({ "anyOf": [next, next] }), json!(false)), json!(1)),
-        (
-            chain(
-                60,
-                |next| json!({ "oneOf": [next, next], "unevaluatedProperties": false }),
-                json!(false),
-            ),
-            json!({ "a": 1 }),
-        ),
-        (
-            chain(
-                490,
-                |next| json!({ "allOf": [{ "allOf": [{ "allOf": [next] }] }] }),
-                json!(false),
-            ),
-            json!(1),
-        ),
-        (
-            json!({ "type": "array", "anyOf": [{ "items": { "$ref": "#" } }, { "items": { "$ref": "#" } }] }),
-            nested,
-        ),
-        (
-            (0..40).fold(
-                json!(false),
-                |inner, _| json!({ "oneOf": [inner], "unevaluatedProperties": false }),
-            ),
-            json!({ "a": 1 }),
-        ),
-        (
-            chain(7, |next| json!({ "oneOf": [next, next] }), json!({ "unevaluatedItems": false })),
-            json!([1]),
-        ),
-        (json!({ "pattern": "^(a+)+$" }), json!("a".repeat(50_000) + "b")),
-        (json!({ "allOf": [{ "$ref": "#" }, false] }), json!(1)),
-    ] {
+    for (schema, data) in hostile::schemas() {
         if rig.api().put(PAID, json!({ "schema": schema, "enforce": true })).await.status != 422 {
             publish(&rig.api(), data).await.problem(422, "data: ");
         }

@@ -12,6 +12,7 @@ mod events;
 mod filters;
 mod formats;
 mod fuzz;
+mod hostile;
 mod inbound;
 mod intake;
 mod keys;

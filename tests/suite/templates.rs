@@ -1,5 +1,6 @@
 //! A webhook's `transform`, and its preview.
 
+use crate::hostile;
 use crate::rig::*;
 
 async fn preview(rig: &Rig, transform: &str, data: &str) -> Reply {
@@ -45,57 +46,8 @@ async fn a_template_that_fails_sends_nothing_and_spares_other_webhooks() {
 #[tokio::test(start_paused = true)]
 async fn no_template_gets_past_its_limits() {
     let rig = Rig::new();
-    let doubled = |start: &str, step: &str, end: &str| {
-        let steps =
-            format!("{{% set a = {step} %}}{{% set b = {} %}}", step.replace('a', "b")).repeat(200);
-        format!("{{% set a = {start} %}}{{% set b = {start} %}}{steps}{{{{ {end} }}}}")
-    };
-    let repeated = |work: &str| {
-        format!(
-            "{{% set a = [range(9999) | list] %}}{{% set b = [range(9999) | list] %}}{{% for i in range(9000) %}}{{% if {work} %}}{{% endif %}}{{% endfor %}}1"
-        )
-    };
-    let data = json!({ "a": [vec![1; 20_000]], "b": [vec![1; 20_000]], "s": "x".repeat(500_000) })
-        .to_string();
-    for transform in [
-        "{{ 'x' * 4000000000 }}".to_owned(),
-        "{{ ('x' * 90000000) | length }}".into(),
-        "{{ ([1] * 4000000000) | sum }}".into(),
-        "{{ range(99999999999) | list }}".into(),
-        "{{ 'a' | indent(4000000000, true) }}".into(),
-        "{{ '%4000000000s' | format('a') }}".into(),
-        "{{ [1] | batch(4000000000, 0) }}".into(),
-        "{{ [1] | slice(4000000000) }}".into(),
-        "{{ ('a' * 60000) | replace('a', 'b' * 60000) }}".into(),
-        "{{ range(9999) | join('b' * 600000) }}".into(),
-        "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}".into(),
-        "{% for a in [1] recursive %}{{ loop([1]) }}{% endfor %}".into(),
-        "{% include 'other' %}".into(),
-        "{% set n = namespace() %}{% set n.v = n %}{{ n ~ '' }}".into(),
-        "{{ -1 in [1] * 90000000 }}".into(),
-        "{{ ([[1] * 9] * 9000) | sum(start=[]) }}".into(),
-        "{% for a in [1] recursive %}{{ loop([[[[[[[[[[a]]]]]]]]]]) }}{% endfor %}".into(),
-        doubled("'x'", "a ~ a", "a"),
-        doubled("[1]", "a + a", "a"),
-        doubled("[1]", "[a, a]", "a ~ ''"),
-        doubled("[1]", "[a, a]", "a == b"),
-        doubled("[1]", "{1: a, 2: a}", "a == b"),
-        doubled("[1]", "[[[[[[[[a]]]]]]]]", "a"),
-        repeated("a == b"),
-        repeated("data.a == data.b"),
-        repeated("data.a in [data.b]"),
-        repeated("'y' in data.s"),
-        repeated("data ~ ''"),
-        repeated("[data.a, data.b] | sort"),
-        format!("{{{{ data{} }}}}", ".q".repeat(495)),
-        format!("{{{{ type{} }}}}x", "~1".repeat(495)),
-        format!("{{% if 0 %}}{}{{% endif %}}", "{%elif 0%}".repeat(1600)),
-        format!("{{{{ {}1{} }}}}", "[".repeat(7000), "]".repeat(7000)),
-        format!("{{{{ {}1 }}}}", "-".repeat(15_000)),
-        format!("{{{{ data{} }}}}", ".a".repeat(8000)),
-        format!("{{{{ 1{} }}}}x", "~1".repeat(8000)),
-        format!("{}x{}", "{%if 1%}".repeat(900), "{%endif%}".repeat(900)),
-    ] {
+    let data = hostile::data().to_string();
+    for transform in hostile::templates() {
         let reply = preview(&rig, &transform, &data).await;
 
         assert!(reply.status == 422 || reply["error"].is_string(), "{transform:.200}");
@@ -147,4 +99,39 @@ async fn a_preview_tries_both_on_the_catalogs_example() {
     api.try_webhook(json!({ "transform": "1", "payloadFormat": "raw" }))
         .await
         .problem(422, "payloadFormat");
+}
+
+#[tokio::test(start_paused = true)]
+async fn values_behave_as_people_who_write_json_expect() {
+    let rig = Rig::new();
+    let data = r#"{"price":"50.00","none":null,"o":{"a":1},"a":1.000000000000000001,"b":1.000000000000000002,"n":1234567890123456789012345678901234567890}"#;
+    for (expression, written) in [
+        (
+            "[data.missing == null, data.missing != null, data.missing is none, data.none == null]",
+            "[true,false,true,true]",
+        ),
+        (
+            "[data.missing < 100, data.none >= 0, 1 < data.o.a < 3, 0 < data.o.a < 3]",
+            "[false,false,false,true]",
+        ),
+        ("[data.price | float > 100, '%.1f' | format(data.price | float)]", r#"[false,"50.0"]"#),
+        ("'Order: ' ~ data.o | tojson ~ data.none", r#""Order: {\"a\":1}""#),
+        (
+            "[data.a, data.b, data.a, 'n' ~ data.n]",
+            r#"[1.000000000000000001,1.000000000000000002,1.000000000000000001,"n1234567890123456789012345678901234567890"]"#,
+        ),
+    ] {
+        let reply = preview(&rig, &format!("{{{{ {expression} }}}}"), data).await;
+        assert!(
+            reply.text.contains(&format!(r#""body":{written},"#)),
+            "{expression}: {}",
+            reply.text
+        );
+    }
+    assert!(
+        preview(&rig, "{{ data.price > 100 }}", data).await["error"].text().contains("| float")
+    );
+    for unknown in ["data | truncate(5)", "data is large", "type.startswith('a')"] {
+        preview(&rig, &format!("{{{{ {unknown} }}}}"), data).await.problem(422, "is unknown");
+    }
 }

@@ -27,9 +27,6 @@ use clap_complete::Shell;
 
 const BAD_ARGUMENT: u8 = 2;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 #[derive(Parser)]
 #[command(version, about)]
 struct Cli {

@@ -20,8 +20,8 @@ const PAUSE_BETWEEN_POLLS: Duration = Duration::from_millis(300);
 pub struct Options {
     #[command(flatten)]
     selection: Selection,
-    /// Dead letters, events that were never routed to a webhook, or every event
-    #[arg(long, value_parser = ["failed", "missing", "all"], default_value = "failed")]
+    /// Dead letters, events never routed to a webhook, every logged delivery, or every event
+    #[arg(long, value_parser = ["failed", "missing", "logged", "all"], default_value = "failed")]
     mode: String,
     /// Only count what would be sent
     #[arg(long)]

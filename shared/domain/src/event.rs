@@ -22,7 +22,9 @@ pub struct EventType(Arc<str>);
 
 text_type!(
     EventType,
-    "Dot-separated segments of letters, digits, `_` and `-`, up to 255 bytes.", "order.paid", pattern = r"^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$"
+    "Dot-separated segments of letters, digits, `_` and `-`, up to 255 bytes.",
+    "order.paid",
+    pattern = r"^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$"
 );
 
 impl EventType {

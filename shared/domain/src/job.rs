@@ -24,6 +24,8 @@ pub enum ReplayMode {
     Failed,
     /// Events that a webhook subscribes to, but that were never routed to it.
     Missing,
+    /// Every delivery in the log, apart from tests.
+    Logged,
     /// Every event that a webhook subscribes to, whatever became of it.
     All,
 }

@@ -12,7 +12,7 @@ use crate::access::Scope;
 use crate::event::EventType;
 use crate::id::SourceId;
 use crate::input::{Invalid, Patch, ensure, in_range, required};
-use crate::sealed::{MASK, Sealed};
+use crate::sealed::{MASK, Sealed, check_unmasked};
 use crate::time::{Time, Timer};
 
 const DEFAULT_RATE_LIMIT: u32 = 30_000;
@@ -188,6 +188,7 @@ fn merge(
         }
         Some(value) => {
             ensure((1..=1024).contains(&value.len()), &field, "must be 1 to 1024 bytes, or null")?;
+            check_unmasked(&field, value)?;
             config.insert(name, value.into());
         }
     }

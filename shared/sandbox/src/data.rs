@@ -44,7 +44,7 @@ struct Members {
     values: Vec<Range<u32>>,
 }
 
-/// An array or an object.
+/// An array, an object, or a number that is too long to reckon with.
 struct Container {
     data: Arc<Data>,
     span: Range<usize>,
@@ -79,14 +79,17 @@ impl Data {
     fn value(self: &Arc<Self>, span: Range<usize>, depth: usize) -> Value {
         let text = &self.text[span.clone()];
         charge(LOOK + if text.starts_with(['{', '[']) { 0 } else { text.len() / 16 });
-        match text.as_bytes()[0] {
-            b'{' | b'[' if depth > MAX_DEPTH => exhaust(),
-            b'{' | b'[' => Value::from_object(Container {
+        let untouched = |span: Range<usize>| {
+            Value::from_object(Container {
                 data: self.clone(),
                 span,
                 depth,
                 members: OnceLock::new(),
-            }),
+            })
+        };
+        match text.as_bytes()[0] {
+            b'{' | b'[' if depth > MAX_DEPTH => exhaust(),
+            b'{' | b'[' => untouched(span),
             b'"' => {
                 let read = || {
                     serde_json::from_str::<String>(text)
@@ -100,8 +103,17 @@ impl Data {
                 (Ok(small), _) => small.into(),
                 (_, Ok(large)) => large.into(),
                 _ => {
-                    let number: f64 = text.parse().expect("it is a JSON number");
-                    self.seen().digits.insert(number.to_bits(), span);
+                    let (number, mut seen): (f64, _) =
+                        (text.parse().expect("it is a JSON number"), self.seen());
+                    // A float cannot tell some long numbers apart. Those can be written, and no more.
+                    let rival =
+                        seen.digits.get(&number.to_bits()).map(|span| &self.text[span.clone()]);
+                    let clashes =
+                        rival.is_some_and(|it| it != text && it.len().max(text.len()) > 16);
+                    if clashes || !text.contains(['.', 'e', 'E']) {
+                        return untouched(span);
+                    }
+                    seen.digits.insert(number.to_bits(), span);
                     number.into()
                 }
             },
@@ -219,7 +231,8 @@ impl Object for Container {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         match self.data.text.as_bytes()[self.span.start] {
             b'[' => ObjectRepr::Seq,
-            _ => ObjectRepr::Map,
+            b'{' => ObjectRepr::Map,
+            _ => ObjectRepr::Plain,
         }
     }
 
@@ -238,6 +251,7 @@ impl Object for Container {
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
         match (self.members(), self.repr()) {
+            (_, ObjectRepr::Plain) => Enumerator::NonEnumerable,
             (Err(reason), _) => Enumerator::Values(vec![fault(reason).into()]),
             (Ok(members), ObjectRepr::Seq) => Enumerator::Seq(members.values.len()),
             (Ok(_), _) => self.mapped_rev_enumerator(|container| {

@@ -6,6 +6,7 @@
 
 mod data;
 mod fuel;
+mod language;
 mod metered;
 mod program;
 mod schema;

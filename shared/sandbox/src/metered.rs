@@ -1,6 +1,7 @@
 //! JSON that charges the schema validator for each look at it.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
 use jsonschema::JsonType;
 use jsonschema::json::{Array, Json, Node, NodeIdentity, Object, SerdeJson, unique};
@@ -8,9 +9,14 @@ use serde_json::{Map, Number, Value};
 
 use crate::fuel::charge;
 
+thread_local! {
+    /// How many places in one of the schema's patterns a character can be tried at.
+    pub static PATTERN_REACH: Cell<usize> = const { Cell::new(0) };
+}
+
 /// Text is what patterns and formats run over.
 fn charged_text(text: &str) -> &str {
-    charge(text.len() * 2);
+    charge(text.len() * (2 + text.len().min(PATTERN_REACH.get()) / 8));
     text
 }
 

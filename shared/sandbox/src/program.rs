@@ -18,6 +18,8 @@ use crate::fuel::{charge, exhaust};
 pub const WEIGH: &str = "#weigh";
 /// Turns each value that is written into JSON.
 pub const WRITE: &str = "#write";
+/// Stands in for `~`.
+pub const JOIN: &str = "#join";
 /// Values are compared, written and dropped on the stack.
 const MAX_DEPTH: usize = 64;
 /// So are operators compiled, and a run of them is one level each.
@@ -68,19 +70,24 @@ pub fn defused(source: &str, kind: Kind) -> Result<String, Error> {
     Ok(safe + &source[copied..])
 }
 
-/// Runs a [`defused`] source, and gives an expression's value and a template's text.
+/// `source` must be [`defused`].
+pub fn compile(source: &str, kind: Kind) -> Result<Instructions<'_>, Error> {
+    let mut compiler = CodeGenerator::new("", source);
+    match kind {
+        Kind::Expression => compiler.compile_expr(&machinery::parse_expr(source)?),
+        Kind::Template => compiler.compile_stmt(&machinery::parse(source, "", Default::default())?),
+    }
+    Ok(compiler.finish().0)
+}
+
+/// Gives an expression's value, and a template's text.
 pub fn run<'a>(
     jinja: &'a Environment<'a>,
     source: &'a str,
     kind: Kind,
     variables: Value,
 ) -> Result<(Option<Value>, String), Error> {
-    let mut compiler = CodeGenerator::new("", source);
-    match kind {
-        Kind::Expression => compiler.compile_expr(&machinery::parse_expr(source)?),
-        Kind::Template => compiler.compile_stmt(&machinery::parse(source, "", Default::default())?),
-    }
-    let (program, mut text) = (with_weighing(&compiler.finish().0), String::new());
+    let (program, mut text) = (with_weighing(&compile(source, kind)?), String::new());
     let mut output = machinery::make_string_output(&mut text);
     let value = machinery::eval(
         jinja,
@@ -122,10 +129,19 @@ fn with_weighing<'a>(plain: &Instructions<'a>) -> Instructions<'a> {
     weighing
 }
 
+/// What takes the place of one step. Operators become the forms that `language` gives them.
 fn expand<'a>(step: &Instruction<'a>) -> Vec<Instruction<'a>> {
     let filter = |name: &'static str| ApplyFilter(name, Some(1), !0);
+    let compare = |name: &'static str| vec![PerformTest(name, Some(2), !0)];
     match step {
         Emit => vec![filter(WRITE), Emit],
+        StringConcat => vec![ApplyFilter(JOIN, Some(2), !0)],
+        Eq => compare("=="),
+        Ne => compare("!="),
+        Lt => compare("<"),
+        Lte => compare("<="),
+        Gt => compare(">"),
+        Gte => compare(">="),
         LoadConst(value) if value.is_kwargs() => vec![step.clone()],
         Lookup(_) | GetAttr(_) | GetItem | LoadConst(_) | Mul | ApplyFilter(..)
         | CallFunction(..) | CallMethod(..) | CallObject(_) => vec![step.clone(), filter(WEIGH)],

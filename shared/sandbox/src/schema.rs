@@ -4,12 +4,13 @@ use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 
 use crate::fuel::{TANK, fuelled};
-use crate::metered::Metered;
+use crate::metered::{Metered, PATTERN_REACH};
 
 const MAX_SCHEMA_BYTES: usize = 64 * 1024;
 /// Compiling a pattern takes time in proportion to its compiled size.
 const MAX_PATTERNS: usize = 100;
-const MAX_COMPILED_PATTERN_BYTES: usize = 64 * 1024;
+/// For small patterns and for large ones: the most bytes that they compile to, and their reach.
+const PATTERN_SIZES: [(usize, usize); 2] = [(4 * 1024, 32), (64 * 1024, 1000)];
 /// A chain of references is followed on the stack.
 const MAX_REFERENCES: usize = 500;
 
@@ -17,7 +18,10 @@ const MAX_REFERENCES: usize = 500;
 const UNEVALUATED: [&str; 2] = ["unevaluatedProperties", "unevaluatedItems"];
 const MAX_WRITTEN_OUT: usize = 10_000;
 
-pub struct Schema(Validator<Metered>);
+pub struct Schema {
+    validator: Validator<Metered>,
+    pattern_reach: usize,
+}
 
 impl Schema {
     pub fn compile(json: &str) -> Result<Self, String> {
@@ -32,10 +36,15 @@ impl Schema {
         } else if count(&schema, &UNEVALUATED) > 0 && !is_small_written_out(&schema) {
             return Err("is too large, or recursive, for `unevaluatedProperties` or `unevaluatedItems`; use `additionalProperties` or `items`".into());
         }
-        // This engine takes linear time, and so has no look-around and no back-references.
-        let patterns = PatternOptions::regex().size_limit(MAX_COMPILED_PATTERN_BYTES);
-        let options = jsonschema::options_for::<Metered>().offline().with_pattern_options(patterns);
-        options.build(&schema).map(Self).map_err(|error| {
+        let build = |(bytes, pattern_reach): (usize, usize)| {
+            // This engine takes linear time, and so has no look-around and no back-references.
+            let patterns = PatternOptions::regex().size_limit(bytes);
+            let options =
+                jsonschema::options_for::<Metered>().offline().with_pattern_options(patterns);
+            options.build(&schema).map(|validator| Self { validator, pattern_reach })
+        };
+        let [small, large] = PATTERN_SIZES;
+        build(small).or_else(|_| build(large)).map_err(|error| {
             format!(
                 "is not a JSON Schema that stands alone: {:.300}{}",
                 error.to_string(),
@@ -47,7 +56,8 @@ impl Schema {
     /// Says where `data` breaks the schema, without quoting it.
     pub fn check(&self, data: &str) -> Result<(), String> {
         let data: Value = serde_json::from_str(data).map_err(|error| error.to_string())?;
-        let fits = fuelled(TANK, || self.0.is_valid(Metered(&data)));
+        PATTERN_REACH.set(self.pattern_reach);
+        let fits = fuelled(TANK, || self.validator.is_valid(Metered(&data)));
         if fits.ok_or("checking it takes too much work; simplify the schema")? {
             return Ok(());
         }
@@ -55,7 +65,7 @@ impl Schema {
         let explain = |error: ValidationError<'_>| {
             format!("{:.300}{}", error.masked_with("the value").to_string(), place(&error))
         };
-        let why = fuelled(TANK / 100, || self.0.validate(Metered(&data)).map_err(explain));
+        let why = fuelled(TANK / 100, || self.validator.validate(Metered(&data)).map_err(explain));
         Err(why.and_then(Result::err).unwrap_or_else(|| "it is too large to say where".into()))
     }
 }

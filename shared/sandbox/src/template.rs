@@ -1,14 +1,14 @@
 //! A webhook's filter and its template, both in Jinja.
 
-use std::sync::LazyLock;
-
-use minijinja::value::{Kwargs, Value};
-use minijinja::{Environment, Error, ErrorKind, State, context};
+use minijinja::machinery::Instruction;
+use minijinja::value::Value;
+use minijinja::{Error, ErrorKind, State, context};
 use serde_json::value::RawValue;
 
 use crate::data::Data;
 use crate::fuel::{TANK, fuelled};
-use crate::program::{self, Kind, WEIGH, WRITE, defused, weigh};
+use crate::language::JINJA;
+use crate::program::{self, Kind, WRITE, defused};
 
 const MAX_FILTER_BYTES: usize = 2048;
 const MAX_TEMPLATE_BYTES: usize = 16 * 1024;
@@ -26,24 +26,6 @@ pub struct Subject<'a> {
     pub timestamp: &'a str,
     /// JSON.
     pub data: &'a str,
-}
-
-static JINJA: LazyLock<Environment<'static>> = LazyLock::new(|| {
-    let mut jinja = Environment::new();
-    jinja.set_recursion_limit(100);
-    jinja.add_filter(WEIGH, weigh);
-    // A value that can be changed can be made to hold itself, and is then never freed.
-    jinja.remove_global("namespace");
-    jinja.remove_global("debug");
-    // Its own would join lists too, at a cost that nothing counts.
-    jinja.add_filter("sum", sum);
-    // Jinja's word is `none`, but people who write JSON write `null`.
-    jinja.add_global("null", ());
-    jinja
-});
-
-fn sum(state: &State<'_, '_>, values: Value, options: Kwargs) -> Result<Value, Error> {
-    minijinja::filters::sum(state, values, None, Some(0.into()), options)
 }
 
 /// Whether the filter lets the event through.
@@ -95,6 +77,7 @@ pub fn check_filter(filter: &str) -> Result<(), String> {
         return Err("is an expression with no braces around it, such as data.total > 100".into());
     }
     let filter = &defused(filter, Kind::Expression).map_err(explain)?;
+    check_calls(filter, Kind::Expression)?;
     check_names(JINJA.compile_expression(filter).map_err(explain)?.undeclared_variables(false))
 }
 
@@ -102,11 +85,37 @@ pub fn check_filter(filter: &str) -> Result<(), String> {
 pub fn check_template(template: &str) -> Result<(), String> {
     check_length(template, MAX_TEMPLATE_BYTES)?;
     let template = &defused(template, Kind::Template).map_err(explain)?;
+    check_calls(template, Kind::Template)?;
     check_names(JINJA.template_from_str(template).map_err(explain)?.undeclared_variables(false))
 }
 
 fn check_length(source: &str, most: usize) -> Result<(), String> {
     (source.len() <= most).then_some(()).ok_or_else(|| format!("must be at most {most} bytes"))
+}
+
+/// The engine finds that a filter, a test or a method is unknown only when it gets there.
+fn check_calls(source: &str, kind: Kind) -> Result<(), String> {
+    let (program, mut state) =
+        (program::compile(source, kind).map_err(explain)?, JINJA.empty_state());
+    let is = |kind: ErrorKind, error: Option<Error>| error.is_some_and(|it| it.kind() == kind);
+    let fault = |step: &Instruction<'_>| match *step {
+        Instruction::ApplyFilter(name, ..)
+            if is(ErrorKind::UnknownFilter, state.apply_filter(name, &[]).err()) =>
+        {
+            Some(format!("`| {name}` is unknown"))
+        }
+        Instruction::PerformTest(name, ..)
+            if is(ErrorKind::UnknownTest, state.perform_test(name, &[]).err()) =>
+        {
+            Some(format!("`is {name}` is unknown"))
+        }
+        // `loop.changed` is among these, since it can be made to hold its own loop.
+        Instruction::CallMethod(name, _) if name != "cycle" => Some(format!(
+            "`.{name}()` is unknown; values have no methods, so use one such as `| items` or `is startingwith`"
+        )),
+        _ => None,
+    };
+    (0..).map_while(|index| program.get(index)).find_map(fault).map_or(Ok(()), Err)
 }
 
 /// An unknown name would be false or null, and a filter with one would quietly drop every event.

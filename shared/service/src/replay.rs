@@ -112,16 +112,21 @@ impl App {
         };
         let covers = |event: &EventHead, webhook: &Webhook| {
             replay.webhook_id.is_none_or(|id| id == webhook.id)
-                && (replay.since.is_some() || webhook.created_at <= event.created_at)
+                && (replay.since.is_some()
+                    || replay.mode == ReplayMode::Logged
+                    || webhook.created_at <= event.created_at)
                 && event.test_of.is_none()
                 && of_type(&event.event_type)
-                && webhook.subscribes_to(&event.event_type)
+                && match replay.mode {
+                    ReplayMode::Logged => webhook.may_have_received(event),
+                    _ => webhook.subscribes_to(&event.event_type),
+                }
         };
         let Page { items: mut ids, next } = match replay.mode {
             ReplayMode::Failed => {
                 self.store.delivery_ids(scope, replay.webhook_id, &[Group::Failed], &window).await?
             }
-            ReplayMode::Missing | ReplayMode::All => self.pairings(tenant, &window, covers).await?,
+            _ => self.pairings(tenant, &window, covers).await?,
         };
         ids.retain(|id| tenant.disposition(id.webhook, now).takes_events());
         let rows = self.delivery_rows(scope, &ids).await?;
@@ -132,6 +137,7 @@ impl App {
                     && replay.failure_reason.is_none_or(|cause| it.failure() == Some(cause))
             }),
             ReplayMode::Missing => delivery.is_none(),
+            ReplayMode::Logged => delivery.is_some(),
             ReplayMode::All => true,
         };
         let picks = ids.into_iter().zip(rows).filter(|(_, row)| wanted(row.value.as_ref()));

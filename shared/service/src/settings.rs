@@ -6,7 +6,7 @@ use hookloft_domain::alert::Thresholds;
 use hookloft_domain::audit::Changes;
 use hookloft_domain::input::{Invalid, Patch, in_range};
 use hookloft_domain::job::Work;
-use hookloft_domain::sealed::{MASK, Sealed};
+use hookloft_domain::sealed::{MASK, Sealed, check_unmasked};
 use hookloft_domain::settings::{Installation, TenantSettings, portal_origins};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -227,6 +227,7 @@ impl App {
     ) -> Result<Patch<Sealed>> {
         Ok(match patch {
             Patch::Set(text) if text != MASK => {
+                check_unmasked("slackWebhookUrl", text)?;
                 let url = self.config.rules.guards.of(owner).accept(text, false);
                 let url = url.map_err(|reason| Invalid::new("slackWebhookUrl", reason))?;
                 Patch::Set(self.store.cipher().await?.seal(key, &url))

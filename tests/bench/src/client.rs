@@ -69,7 +69,7 @@ impl Client {
         Self { headers: HeaderMap::new(), ..self.clone() }
     }
 
-    async fn exchange(&self, method: &str, path: &str, body: Bytes) -> Result<Response<Bytes>> {
+    pub async fn exchange(&self, method: &str, path: &str, body: Bytes) -> Result<Response<Bytes>> {
         let method: Method = method.parse()?;
         let answer = match &self.door {
             Door::Socket(http) => {

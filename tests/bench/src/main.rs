@@ -6,6 +6,8 @@ mod cost;
 mod dynamo;
 mod embedded;
 mod fill;
+#[path = "../../suite/hostile.rs"]
+mod hostile;
 mod load;
 mod pages;
 mod payload;
@@ -14,6 +16,7 @@ mod progress;
 mod provider;
 mod receiver;
 mod report;
+mod sandbox;
 #[expect(dead_code, reason = "the tests use the rest of it")]
 #[path = "../../suite/inbound/senders.rs"]
 mod senders;
@@ -30,10 +33,6 @@ use clap::{Parser, Subcommand};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::report::Report;
-
-/// The allocator of `hookloft serve`, for the benchmarks that run the server in this process.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[derive(Parser)]
 #[command(about)]
@@ -63,6 +62,8 @@ enum Command {
     Wide(wide::Options),
     /// The time and the reads of each console page and list, over a large log
     Pages(pages::Options),
+    /// How soon a runaway template or a hostile schema is stopped
+    Sandbox,
     /// Throughput, memory and disk as days pass and events expire
     Soak(soak::Options),
 }
@@ -87,6 +88,7 @@ fn run(command: Command) -> Result<Report> {
         Command::Startup(options) => beside()?.block_on(startup::run(options)),
         Command::Wide(options) => Runtime::new()?.block_on(wide::run(options)),
         Command::Pages(options) => Runtime::new()?.block_on(pages::run(options)),
+        Command::Sandbox => beside()?.block_on(sandbox::run()),
         Command::Soak(options) => Runtime::new()?.block_on(soak::run(options)),
     }
 }

@@ -36,6 +36,10 @@ fn untouched(page: &str) -> Vec<(String, String)> {
     fields.into_iter().flatten().collect()
 }
 
+fn borrowed(fields: &[(String, String)]) -> Vec<(&str, &str)> {
+    fields.iter().map(|(name, value)| (&**name, &**value)).collect()
+}
+
 #[tokio::test(start_paused = true)]
 async fn saving_an_untouched_form_changes_nothing() {
     let rig = Rig::new();
@@ -56,12 +60,7 @@ async fn saving_an_untouched_form_changes_nothing() {
         let page = browser.page(&edit).await;
         assert!(!page.contains("hidden-") && !page.contains(before["secret"].text()));
         let sent = untouched(&page);
-        browser
-            .submit(
-                &edit,
-                &sent.iter().map(|(name, value)| (&**name, &**value)).collect::<Vec<_>>(),
-            )
-            .await;
+        browser.submit(&edit, &borrowed(&sent)).await;
 
         let mut after = api.get(&format!("/api/webhooks/{id}")).await.expect(200);
         for webhook in [&mut before, &mut after] {
@@ -82,6 +81,9 @@ async fn an_error_stands_beside_its_field_and_what_was_typed_stays() {
         ("subscribedEvents", "a.*.b", "last segment"),
         ("timeoutMs", "soon", "whole number"),
         ("retrySchedule", "5s, later", "each wait"),
+        ("retrySchedule", "5s 5m", "each wait"),
+        ("retrySchedule", "1,800", "each wait"),
+        ("customHeaders", "A: ********new", "mask"),
         ("retryStatuses", "500", "400 to 499"),
         ("customHeaders", "A: 1\nno colon", "Line 2"),
         ("customHeaders", "Webhook-Id: 1", "cannot be replaced"),
@@ -107,12 +109,12 @@ async fn a_secret_is_shown_once_and_signs() {
         ("name", "a"),
         ("url", &receiver.url),
         ("subscribedEvents", "*"),
-        ("retrySchedule", "1M 2h"),
+        ("retrySchedule", "1M, 1h 30 m,"),
         ("customHeaders", "A: 1\r\n\r\nB: x:y"),
     ];
     let created = browser.submit(&format!("{CREATE}?tenant=acme"), &fields).await;
     let webhook = rig.tenant("acme").all("/api/webhooks").await.remove(0);
-    assert_eq!(webhook["retrySchedule"], json!([60, 7200]));
+    assert_eq!(webhook["retrySchedule"], json!([60, 5400]));
 
     let path =
         |action: &str| format!("/backend/webhooks/{}{action}?tenant=acme", webhook["id"].text());
@@ -190,4 +192,40 @@ async fn paging_stays_still_while_events_arrive() {
         .page(between(between(&first, "aria-label=\"Pages\"", "</nav>"), "href=\"", "\""))
         .await;
     assert!(events.iter().all(|id| first.contains(id) != second.contains(id)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_form_does_not_undo_what_it_has_not_seen() {
+    let rig = Rig::new();
+    let (api, browser) = (rig.api(), Browser::operator(&rig).await);
+    let hook = api.webhook(json!({})).await;
+    let edit = format!("/backend/webhooks/{}/edit", hook.id);
+    let stale = untouched(&browser.page(&edit).await);
+    api.put(&hook.path, json!({ "filter": "data" })).await.expect(200);
+    let reply = browser.post(&edit, &borrowed(&stale)).await;
+    assert!(
+        reply.text.contains("has changed since") && api.get(&hook.path).await["filter"] == "data"
+    );
+
+    browser.submit("/backend/catalog/declare", &[("type", "a"), ("example", "1.10")]).await;
+    assert_eq!(browser.post("/backend/catalog/declare", &[("type", "a")]).await.status, 422);
+    assert!(api.get("/api/webhooks/events").await.text.contains(r#""example":1.10"#));
+}
+
+#[tokio::test(start_paused = true)]
+async fn replaying_the_log_sends_only_what_it_shows() {
+    let rig = Rig::new();
+    let (api, browser) = (rig.api(), Browser::operator(&rig).await);
+    api.emit().await;
+    rig.pass(MINUTE).await;
+    let hook = api.webhook(json!({})).await;
+    let shown = api.emit().await;
+
+    let page =
+        browser.page("/backend/integrations/webhook_custom?tab=logs&since=2030-01-01T00:00").await;
+    let sent =
+        untouched(&format!("<form{}", between(&page, r#"action="/backend/replay""#, "</form>")));
+    browser.submit("/backend/replay", &borrowed(&sent)).await;
+    rig.pass(MINUTE).await;
+    assert_eq!(hook.accepted(), [&*shown, &shown]);
 }

@@ -4,7 +4,7 @@ use axum::routing::{get, post};
 use hookloft_domain::access::{Actor, Permission};
 use hookloft_domain::catalog::DeclaredType;
 use hookloft_domain::event::EventType;
-use hookloft_domain::input::Invalid;
+use hookloft_domain::input::{Invalid, ensure};
 use hookloft_service::{Error, links};
 use hookloft_web::Id;
 use maud::{Markup, html};
@@ -65,6 +65,7 @@ async fn edit(visit: Visit) -> Answer<Markup> {
     };
     let fields = declared.iter().fold(Fields::default().with("type", name), |fields, declared| {
         fields
+            .with("editing", name)
             .with_all("description", &declared.description)
             .with_all("example", &declared.example)
             .with_all("schema", &declared.schema)
@@ -83,6 +84,7 @@ async fn edit(visit: Visit) -> Answer<Markup> {
 fn form_page(visit: &Visit, form: &Form, actions: Markup) -> Markup {
     let fields = visit.post(DECLARE, html! {
         (form.summary())
+        input type="hidden" name="editing" value=(form.fields.get("editing"));
         (form.text(Field::new("type", "Type").example("order.paid").required().hint("Every tenant sees it.")))
         (form.area(Field::new("description", "Description"), 2))
         (form.area(Field::new("example", "Example").example(r#"{"total": 42}"#).hint("The `data` that tests and previews use."), 6))
@@ -111,6 +113,9 @@ async fn save(visit: &Visit, operator: &Actor) -> Result<DeclaredType, Error> {
     }
     let form = &visit.form;
     let event_type = form.get("type").parse().map_err(|reason| Invalid::new("type", reason))?;
+    let is_new = form.get("editing") != form.get("type");
+    let taken = is_new && visit.app.declared_type(&event_type).await?.is_some();
+    ensure(!taken, "type", "is declared already; edit it from the catalog")?;
     let request = Request {
         description: form.text("description"),
         example: form.json("example")?,

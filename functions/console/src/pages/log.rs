@@ -72,9 +72,10 @@ fn replay_shown(visit: &Visit, query: &Fields, filter: &DeliveryFilter) -> Marku
         Some(DeliveryStatus::Failed) => {
             ("failed", "Each dead letter that matches the filter is sent again.")
         }
-        None if filter.failure_reason.is_none() => {
-            ("all", "Each event that matches the filter is sent again, even if it was delivered.")
-        }
+        None if filter.failure_reason.is_none() => (
+            "logged",
+            "Each delivery that matches the filter is sent again, even if it was delivered.",
+        ),
         _ => return html! {},
     };
     replay::button(visit, "Replay these", "log", &query.clone().with("mode", mode), what)

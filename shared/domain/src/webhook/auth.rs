@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::headers::{NOTHING_MASKED, SEND_AGAIN, check_header_value};
 use crate::input::{Invalid, Patch, ensure};
-use crate::sealed::MASK;
+use crate::sealed::{MASK, check_unmasked};
 
 /// How Hookloft authenticates to the receiver. The secret part is masked when read.
 #[derive(Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -78,6 +78,7 @@ impl Auth {
     ) -> Result<Option<Self>, Invalid> {
         let kept = patch.is_keep();
         let Some(auth) = patch.over(old.clone()) else { return Ok(None) };
+        check_unmasked("auth", auth.secret())?;
         let masked = auth.secret() == MASK;
         ensure(!(moved && (kept || masked)), "auth", SEND_AGAIN)?;
         let mut auth = match old {

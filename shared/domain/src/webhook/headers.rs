@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use http::{HeaderName, HeaderValue};
 
 use crate::input::{Invalid, Patch, ensure};
-use crate::sealed::MASK;
+use crate::sealed::{MASK, check_unmasked};
 
 const MAX_HEADER_BYTES: usize = 8192;
 /// Headers that we set, that frame the message, or that belong to one connection.
@@ -54,6 +54,7 @@ pub(super) fn merge_headers(
         ensure(!ours, &field, "is set by Hookloft or by the connection, and cannot be replaced")?;
         ensure(!sent.keys().any(same), &field, "is given twice, in different letter case")?;
         check_header_value(&field, &value)?;
+        check_unmasked(&field, &value)?;
         sent.insert(name, value.trim().to_owned());
     }
     if let Some(name) = kept.keys().next().filter(|_| moved) {

@@ -1,8 +1,9 @@
 //! The form that makes a webhook, or changes one.
 
-use hookloft_domain::access::{Permission, Scope};
+use hookloft_domain::access::{Actor, Permission, Scope};
 use hookloft_domain::catalog::DeclaredType;
 use hookloft_domain::id::WebhookId;
+use hookloft_domain::input::ensure;
 use hookloft_service::{Error, Preview, Window, links};
 use hookloft_web::Id;
 use maud::{Markup, html};
@@ -22,13 +23,17 @@ pub async fn catalog(visit: &Visit, tenant: &Scope) -> Answer<Vec<DeclaredType>>
     Ok(visit.app.event_types(tenant, Window::oldest(TYPES_OFFERED)).await?.items)
 }
 
+/// The form shows the catalog, and leads to the webhook's page.
+fn editor(visit: &Visit) -> Answer<Actor> {
+    visit.needs(Permission::View).and(visit.needs(Permission::Manage))
+}
+
 pub async fn blank(visit: Visit) -> Answer {
-    page(&visit, &visit.needs(Permission::Manage)?.tenant, None, Form::new(values::defaults()))
-        .await
+    page(&visit, &editor(&visit)?.tenant, None, Form::new(values::defaults())).await
 }
 
 pub async fn create(visit: Visit) -> Answer {
-    let actor = visit.needs(Permission::Manage)?;
+    let actor = editor(&visit)?;
     let created = async {
         visit.app.create_webhook(&actor, read(values::request(&visit.form, None)?)?, None).await
     };
@@ -49,16 +54,20 @@ pub async fn create(visit: Visit) -> Answer {
 }
 
 pub async fn filled(visit: Visit, Id(id): Id<WebhookId>) -> Answer {
-    visit.needs(Permission::View)?;
-    let tenant = &visit.needs(Permission::Manage)?.tenant;
-    let fields = values::of(&visit.app.webhook(tenant, id).await?, &catalog(&visit, tenant).await?);
+    let tenant = &editor(&visit)?.tenant;
+    let view = visit.app.webhook(tenant, id).await?;
+    let fields =
+        values::of(&view, &catalog(&visit, tenant).await?).with("version", values::version(&view));
     page(&visit, tenant, Some(id), Form::new(fields)).await
 }
 
 pub async fn update(visit: Visit, Id(id): Id<WebhookId>) -> Answer {
-    let actor = visit.needs(Permission::Manage)?;
+    let actor = editor(&visit)?;
     let updated = async {
         let old = visit.app.webhook(&actor.tenant, id).await?;
+        // The form sends every field, so it would undo what it has not seen.
+        let current = visit.form.get("version") == values::version(&old);
+        ensure(current, "webhook", "has changed since this form was opened; open it again")?;
         visit.app.update_webhook(&actor, id, read(values::request(&visit.form, Some(&old))?)?).await
     };
     match updated.await {
@@ -113,6 +122,7 @@ async fn page(visit: &Visit, tenant: &Scope, id: Option<WebhookId>, form: Form) 
     let preview = previewed(visit, tenant, &form.fields).await?;
     let fields = visit.post(&action, html! {
         (form.summary())
+            input type="hidden" name="version" value=(form.fields.get("version"));
         (card("Destination", html! {}, destination(form, &external_id)))
         (card("Events", html! {}, events(form, &catalog)))
         (card("Retries and limits", html! {}, limits(form)))

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 
 use hookloft_domain::catalog::DeclaredType;
+use hookloft_domain::id::{base32, digest};
 use hookloft_domain::input::Invalid;
 use hookloft_domain::retry::DEFAULT_SCHEDULE;
 use hookloft_domain::sealed::MASK;
@@ -46,16 +47,27 @@ pub fn schedule(waits: &[u32]) -> String {
     waits.iter().map(write).collect::<Vec<_>>().join(", ")
 }
 
+/// One wait, whose units go from large to small: `90s` or `1h 30m`.
 fn wait(text: &str) -> Result<u32, Invalid> {
-    let lower = text.to_lowercase();
-    let (digits, size) = UNITS
-        .into_iter()
-        .find_map(|(unit, size)| Some((lower.strip_suffix(unit)?, size)))
-        .unwrap_or((&lower, 1));
-    let seconds = digits.parse::<u32>().ok().and_then(|count| count.checked_mul(size));
-    seconds.ok_or_else(|| {
-        Invalid::new("retrySchedule", "write each wait as `30s`, `5m`, `2h` or `1d`")
-    })
+    let text = text.to_lowercase();
+    let (mut rest, mut seconds) = (text.trim(), Some(0_u32));
+    for (unit, size) in UNITS {
+        if let Some((count, after)) = rest.split_once(unit) {
+            let part = count.trim().parse::<u32>().ok().and_then(|count| count.checked_mul(size));
+            (rest, seconds) =
+                (after, seconds.zip(part).and_then(|(sum, part)| sum.checked_add(part)));
+        }
+    }
+    let how = "write each wait as `30s`, `5m`, `1h 30m` or `1d`, with commas between them";
+    seconds.filter(|_| rest.is_empty()).ok_or_else(|| Invalid::new("retrySchedule", how))
+}
+
+/// Changes when anything that the form shows does.
+pub fn version(view: &WebhookView) -> String {
+    let fields = of(view, &[]);
+    let parts: Vec<&[u8]> =
+        fields.filled().flat_map(|(name, value)| [name, value]).map(str::as_bytes).collect();
+    base32(&digest(&parts)[..10])
 }
 
 pub fn defaults() -> Fields {
@@ -126,9 +138,10 @@ pub fn request(form: &Fields, old: Option<&WebhookView>) -> Result<Value, Invali
     patterns.sort_by_cached_key(|pattern| {
         had.iter().position(|it| it == pattern).unwrap_or(usize::MAX)
     });
+    let waits = form.get("retrySchedule").split(',').filter(|wait| !wait.trim().is_empty());
     let mut request = json!({
         "subscribedEvents": patterns,
-        "retrySchedule": form.words("retrySchedule").map(wait).collect::<Result<Vec<_>, _>>()?,
+        "retrySchedule": waits.map(wait).collect::<Result<Vec<_>, _>>()?,
         "retryStatuses": form.words("retryStatuses").map(number).collect::<Vec<_>>(),
     });
     for name in [
