@@ -29,6 +29,8 @@ const SETUP: &str = "
     -- What is erased or expires must not linger in free pages.
     PRAGMA secure_delete = ON;
     PRAGMA cache_size = -4000;
+    -- A checkpoint holds up every request, so they are rare: one for 32 MB of log.
+    PRAGMA wal_autocheckpoint = 8000;
     -- Without this, each write scans the stream for its highest number.
     CREATE INDEX IF NOT EXISTS stream_numbers
         ON _stream_records (table_name, CAST(sequence_number AS INTEGER));
