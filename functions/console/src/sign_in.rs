@@ -125,7 +125,8 @@ fn page(app: &App, form: &Form) -> Markup {
     let content = html! {
         form method="post" action={ (app.config().public_url.path()) (SIGN_IN) } {
             input type="hidden" name="next" value=(form.fields.get("next"));
-            (form.password(Field::new("key", "API key").required().hint("A platform key, or a tenant's.")))
+            (form.password(Field::new("key", "API key").required()
+                .hint("A platform key, or a tenant's.")))
             button.primary { "Sign in" }
         }
         p.muted { "If you were sent a link and it has expired, ask for a new one." }
@@ -135,7 +136,9 @@ fn page(app: &App, form: &Form) -> Markup {
 
 /// It has no form, so it is safe to show wherever a portal may be.
 async fn link_expired(app: &App) -> Answer {
-    let content = html! { p { "It has run out, or was revoked. Go back to where you found it for a new one." } };
+    let content = html! {
+        p { "It has run out, or was revoked. Go back to where you found it for a new one." }
+    };
     let page = layout::alone(app, "This link has expired", content);
     Ok((StatusCode::UNAUTHORIZED, Extension(Framers(app.portal_origins().await?)), page)
         .into_response())

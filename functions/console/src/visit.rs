@@ -148,7 +148,7 @@ impl Visit {
     pub fn window(&self) -> Window {
         let after = Some(self.query.get("after"))
             .filter(|it| it.is_ascii() && (1..=300).contains(&it.len()));
-        Window { after: after.map(str::to_owned), ..Window::newest(ROWS) }
+        Window { after: after.map(str::to_owned), hurried: true, ..Window::newest(ROWS) }
     }
 
     /// Ends an action, on the page that its form was on.

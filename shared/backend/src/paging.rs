@@ -21,6 +21,8 @@ pub struct Window {
     pub after: Option<String>,
     pub oldest_first: bool,
     pub limit: usize,
+    /// A person is waiting, so a filtered list looks less far before it gives a short page.
+    pub hurried: bool,
 }
 
 impl Window {

@@ -60,8 +60,6 @@ pub(crate) struct Pager<T> {
 }
 
 impl<T> Pager<T> {
-    const MAX_READS: u32 = 10;
-
     pub fn new(window: Window) -> Self {
         Self {
             wanted: window.limit,
@@ -75,7 +73,8 @@ impl<T> Pager<T> {
     pub fn window(&self) -> Option<Window> {
         let unfilled = self.page.next.is_some() && self.page.items.len() <= self.wanted;
         let limit = ((self.wanted + 1) << (2 * self.reads)).min(1000);
-        (self.reads == 0 || (unfilled && self.reads < Self::MAX_READS))
+        let most = if self.window.hurried { 4 } else { 10 };
+        (self.reads == 0 || (unfilled && self.reads < most))
             .then(|| Window { limit, ..self.window.clone() })
     }
 

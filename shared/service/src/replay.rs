@@ -19,8 +19,9 @@ use crate::parallel::try_side_by_side;
 use crate::{App, Page, Result, Window};
 
 /// How many deliveries a slice picks. It picks again when no more than this are still untried.
-const BATCH: usize = 500;
-const PAGES_COUNTED_PER_SLICE: usize = 10;
+/// Twice this keeps a backlog at its top pace, and still fits in the job's item.
+const BATCH: usize = 1000;
+const PAGES_COUNTED_PER_SLICE: usize = 5;
 
 impl App {
     pub async fn replay(&self, actor: &Actor, mut replay: Replay) -> Result<Job> {

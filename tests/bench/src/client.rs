@@ -133,7 +133,7 @@ impl Client {
 
     /// A browser that is signed in to the console.
     pub async fn browser(&self) -> Result<Self> {
-        let browser = self.anonymous().with("origin", &self.url);
+        let browser = self.anonymous();
         let form = browser.with("content-type", crate::senders::FORM);
         let answer =
             form.exchange("POST", "/backend/sign-in", format!("key={ADMIN_KEY}").into()).await?;

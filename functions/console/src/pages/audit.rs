@@ -14,7 +14,11 @@ pub async fn show(visit: Visit) -> Answer<Markup> {
     let page = visit.app.audit_log(&visit.needs(Permission::Admin)?.tenant, visit.window()).await?;
     let row = |entry: &AuditEntry| {
         [
-            html! { strong { (entry.action) } @if !entry.fields.is_empty() { span.detail { (entry.fields.join(", ")) } } },
+            html! {
+                strong { (entry.action) } @if !entry.fields.is_empty() {
+                    span.detail { (entry.fields.join(", ")) }
+                }
+            },
             page_of(&entry.subject).map_or_else(
                 || code(&entry.subject),
                 |path| visit.link(&path, code(&entry.subject)),

@@ -32,23 +32,39 @@ async fn list(visit: Visit) -> Answer<Markup> {
         visit.app.event_types(&visit.needs(Permission::View)?.tenant, visit.window()).await?;
     let row = |entry: &DeclaredType| {
         [
-            html! { (code(&entry.event_type)) @if entry.enforced_since.is_some() { " " (badge("enforced")) } },
             html! {
-                p { @if let Some(description) = &entry.description { (description) } @else { span.muted { "No description" } } }
+                (code(&entry.event_type))
+                @if entry.enforced_since.is_some() { " " (badge("enforced")) }
+            },
+            html! {
+                p {
+                    @match &entry.description {
+                        Some(description) => (description),
+                        None => span.muted { "No description" },
+                    }
+                }
                 @for (name, text) in [("Example", &entry.example), ("Schema", &entry.schema)] {
                     @if let Some(text) = text { details { summary.muted { (name) } (json(text)) } }
                 }
             },
             html! {
                 .actions {
-                    @if visit.is_operator() { (visit.link(&links::with(DECLARE, "type", entry.event_type.as_str()), "Edit")) }
+                    @if visit.is_operator() {
+                        (visit.link(&links::with(DECLARE, "type", entry.event_type.as_str()),
+                            "Edit"))
+                    }
                 }
             },
         ]
     };
     let if_none = empty(
         "No event types yet",
-        html! { p { "A type appears here once it has been published, or declared with a description and an example." } },
+        html! {
+            p {
+                "A type appears here once it has been published, or declared with a description \
+                 and an example."
+            }
+        },
     );
     let list = visit.list(&page, ["Type", "About", "Actions"], row, if_none);
     let actions =
@@ -74,7 +90,10 @@ async fn edit(visit: Visit) -> Answer<Markup> {
     let remove = html! {
         @if let Some(declared) = declared {
             (visit.ask(&format!("{CATALOG}/{}/remove", declared.event_type), "Remove", "", html! {
-                p { "Its description, example and schema are deleted. Events of the type can still be published." }
+                p {
+                    "Its description, example and schema are deleted. Events of the type can \
+                     still be published."
+                }
             }))
         }
     };
@@ -82,16 +101,22 @@ async fn edit(visit: Visit) -> Answer<Markup> {
 }
 
 fn form_page(visit: &Visit, form: &Form, actions: Markup) -> Markup {
-    let fields = visit.post(DECLARE, html! {
-        (form.summary())
-        input type="hidden" name="editing" value=(form.fields.get("editing"));
-        (form.text(Field::new("type", "Type").example("order.paid").required().hint("Every tenant sees it.")))
-        (form.area(Field::new("description", "Description"), 2))
-        (form.area(Field::new("example", "Example").example(r#"{"total": 42}"#).hint("The `data` that tests and previews use."), 6))
-        (form.area(Field::new("schema", "JSON Schema").example(r#"{"type": "object"}"#).hint("A `$ref` is never fetched."), 10))
-        (form.checkbox(Field::new("enforce", "Refuse events that do not fit the schema")))
-        .actions { button.primary { "Save" } (visit.link(CATALOG, "Cancel")) }
-    });
+    let fields = visit.post(
+        DECLARE,
+        html! {
+            (form.summary())
+            input type="hidden" name="editing" value=(form.fields.get("editing"));
+            (form.text(Field::new("type", "Type").example("order.paid").required()
+                .hint("Every tenant sees it.")))
+            (form.area(Field::new("description", "Description"), 2))
+            (form.area(Field::new("example", "Example").example(r#"{"total": 42}"#)
+                .hint("The `data` that tests and previews use."), 6))
+            (form.area(Field::new("schema", "JSON Schema").example(r#"{"type": "object"}"#)
+                .hint("A `$ref` is never fetched."), 10))
+            (form.checkbox(Field::new("enforce", "Refuse events that do not fit the schema")))
+            .actions { button.primary { "Save" } (visit.link(CATALOG, "Cancel")) }
+        },
+    );
     visit.page(CATALOG, "Declare an event type", actions, html! { .card.narrow { (fields) } })
 }
 

@@ -38,16 +38,21 @@ pub async fn show(visit: Visit) -> Answer<Markup> {
     let content = html! {
         @if page.next.is_some() || visit.query.has("after") {
             p.notice.warn {
-                "These are " (count(page.items.len() as u64)) " of more dead letters. A replay takes all that match. "
+                "These are " (count(page.items.len() as u64))
+                " of more dead letters. A replay takes all that match. "
                 @if let Some(next) = &page.next {
-                    (visit.link(&links::with(links::DEAD_LETTERS, "after", next), "Group older ones"))
+                    (visit.link(&links::with(links::DEAD_LETTERS, "after", next),
+                        "Group older ones"))
                 }
             }
         }
         @for (cause, webhooks) in &causes { (group(&visit, &names, *cause, webhooks)) }
         @if causes.is_empty() {
             .card { (empty("No dead letters", html! {
-                p { "A delivery that is refused, or that runs out of retries, waits here until you replay or dismiss it." }
+                p {
+                    "A delivery that is refused, or that runs out of retries, waits here until \
+                     you replay or dismiss it."
+                }
             })) }
         }
     };
@@ -86,19 +91,26 @@ fn group(visit: &Visit, names: &Names, cause: Failure, webhooks: &ByWebhook<'_>)
                 span.muted { (relative(latest.id.created_at, visit.app.now())) }
                 span.detail { (latest.error_message().unwrap_or_default()) }
             },
-            html! { .actions { (replay::button(visit, "Replay", &format!("{cause} {id}"), &filter, what)) } },
+            html! {
+                .actions {
+                    (replay::button(visit, "Replay", &format!("{cause} {id}"), &filter, what))
+                }
+            },
         ]
     });
     let actions = html! {
         (visit.link(&list, html! { (count(size(webhooks) as u64)) " × " (code(cause)) }))
-        (replay::button(visit, "Replay this cause", &cause.to_string(), &filter, "Each dead letter with this cause is sent again."))
+        (replay::button(visit, "Replay this cause", &cause.to_string(), &filter,
+            "Each dead letter with this cause is sent again."))
     };
     card(
         cause.explanation(),
         actions,
         html! {
             (table(["Webhook", "Count", "Latest error", "Actions"], rows))
-            @if worst.len() > WEBHOOKS_SHOWN { p.muted { "And " (worst.len() - WEBHOOKS_SHOWN) " more webhooks." } }
+            @if worst.len() > WEBHOOKS_SHOWN {
+                p.muted { "And " (worst.len() - WEBHOOKS_SHOWN) " more webhooks." }
+            }
         },
     )
 }

@@ -40,13 +40,18 @@ async fn show(visit: Visit, Id(id): Id<DeliveryId>) -> Answer<Markup> {
     let actions = html! {
         @if visit.can(Permission::Manage) {
             @if delivery.is_dead_letter() { (visit.button(&format!("{path}/resolve"), "Dismiss")) }
-            @if body.is_some() && target.is_some() { (visit.button(&format!("{path}/retry"), "Retry now")) }
+            @if body.is_some() && target.is_some() {
+                (visit.button(&format!("{path}/retry"), "Retry now"))
+            }
         }
     };
     let summary = facts([
         (
             "Status",
-            html! { (badge(status)) @if delivery.test { " " (badge("test")) } " " (outlook(&delivery, status, now)) },
+            html! {
+                (badge(status)) @if delivery.test { " " (badge("test")) } " "
+                (outlook(&delivery, status, now))
+            },
         ),
         ("Webhook", names.link(&visit, id.webhook)),
         ("Event", visit.link(&links::event(id.event), code(id.event))),
@@ -71,7 +76,10 @@ async fn show(visit: Visit, Id(id): Id<DeliveryId>) -> Answer<Markup> {
                         summary { "As a curl command" }
                         .stack {
                             (block(&command))
-                            p.muted { "It holds no secrets. " code { "hookloft sign" } " makes the signature's headers." }
+                            p.muted {
+                                "It holds no secrets. " code { "hookloft sign" }
+                                " makes the signature's headers."
+                            }
                         }
                     }
                 }
@@ -87,10 +95,13 @@ async fn show(visit: Visit, Id(id): Id<DeliveryId>) -> Answer<Markup> {
 fn outlook(delivery: &Delivery, status: DeliveryStatus, now: Time) -> Markup {
     html! {
         @match (status, delivery.phase) {
-            (DeliveryStatus::Pending, Phase::Scheduled { at }) => { "The next attempt is at " (moment(at, now)) },
+            (DeliveryStatus::Pending, Phase::Scheduled { at }) => {
+                "The next attempt is at " (moment(at, now))
+            },
             (DeliveryStatus::Pending, _) => "It waits for its turn.",
             (DeliveryStatus::Held, _) => "It is sent once its webhook is active and switched on.",
-            (DeliveryStatus::Failed, _) if !delivery.test => "A dead letter: it is not tried again unless you ask.",
+            (DeliveryStatus::Failed,
+                _) if !delivery.test => "A dead letter: it is not tried again unless you ask.",
             _ => "",
         }
     }

@@ -102,24 +102,34 @@ async fn show(visit: Visit, Id(id): Id<EventId>) -> Answer<Markup> {
         .card { (facts(summary.into_iter().chain(source))) }
         (card("Deliveries", html! {}, html! {
             @if deliveries.is_empty() {
-                p.muted { "None. Either no active webhook wanted it, or its first attempt has not ended." }
+                p.muted {
+                    "None. Either no active webhook wanted it, or its first attempt has not ended."
+                }
             } @else {
                 (table(log::HEADINGS, rows))
             }
-            @if deliveries.len() > DELIVERIES_SHOWN { p.muted { "And " (deliveries.len() - DELIVERIES_SHOWN) " more." } }
+            @if deliveries.len() > DELIVERIES_SHOWN {
+                p.muted { "And " (deliveries.len() - DELIVERIES_SHOWN) " more." }
+            }
             @if !filtered_out.is_empty() {
-                p.actions { "Left out by the filter of" @for id in filtered_out { (names.link(&visit, id)) } }
+                p.actions {
+                    "Left out by the filter of" @for id in filtered_out { (names.link(&visit, id)) }
+                }
             }
         }))
         @match &content {
-            Some(content) => (card("Data", visit.link(&format!("{path}/payload"), "Download"), json(content.data()))),
+            Some(content) => (card("Data", visit.link(&format!("{path}/payload"), "Download"),
+                json(content.data()))),
             None => (card("Data", html! {}, html! { p.muted { "It has been erased." } })),
         }
     };
     let actions = html! {
         @if visit.can(Permission::Admin) && content.is_some() {
             (visit.ask(&format!("{path}/erase"), "Erase", "", html! {
-                p { "Its data and the responses to it are deleted for good. What has not been sent never will be." }
+                p {
+                    "Its data and the responses to it are deleted for good. What has not been \
+                     sent never will be."
+                }
             }))
         }
     };

@@ -51,15 +51,21 @@ async fn keys(visit: &Visit, form: Form) -> Answer {
     let page = visit.app.keys(&actor.caller, &actor.tenant, visit.window()).await?;
     let if_none = empty(
         "No keys yet",
-        html! { p { "Give each program a key of its own, with only the permissions that it needs." } },
+        html! {
+            p { "Give each program a key of its own, with only the permissions that it needs." }
+        },
     );
     let new = html! {
         .row {
             (form.text(Field::new("name", "Name").required()))
-            (form.select(Field::new("days", "Expires"), [("", "Never"), ("7", "In 7 days"), ("30", "In 30 days"), ("365", "In a year")]))
+            (form.select(Field::new("days", "Expires"),
+                [("", "Never"), ("7", "In 7 days"), ("30", "In 30 days"), ("365", "In a year")]))
         }
         (permissions(visit, &form))
-        @if visit.is_platform() { (form.checkbox(Field::new("platform", "A platform key").hint("It acts in every tenant."))) }
+        @if visit.is_platform() {
+            (form.checkbox(Field::new("platform", "A platform key")
+                .hint("It acts in every tenant.")))
+        }
     };
     let list = visit.list(&page, HEADINGS, |key| row(visit, KEYS, key), if_none);
     Ok(form.answer(tab(visit, KEYS, list, &form, "Create a key", new)))
@@ -70,10 +76,16 @@ async fn links(visit: &Visit, form: Form) -> Answer {
         visit.app.portal_links(&visit.needs(Permission::Keys)?.tenant, visit.window()).await?;
     let if_none = empty(
         "No portal links",
-        html! { p { "A link signs your customer in to this tenant alone, until it expires or you revoke it." } },
+        html! {
+            p {
+                "A link signs your customer in to this tenant alone, until it expires or you \
+                 revoke it."
+            }
+        },
     );
     let new = html! {
-        (form.select(Field::new("expiresInSeconds", "Expires"), [(3600, "In an hour"), (86_400, "In a day"), (604_800, "In 7 days")]))
+        (form.select(Field::new("expiresInSeconds", "Expires"),
+            [(3600, "In an hour"), (86_400, "In a day"), (604_800, "In 7 days")]))
         (permissions(visit, &form))
     };
     let list = visit.list(&page, HEADINGS, |link| row(visit, LINKS, link), if_none);
@@ -108,14 +120,21 @@ const HEADINGS: [&str; 5] = ["Name", "Permissions", "Created", "Expires", "Actio
 fn row(visit: &Visit, list: &str, key: &ApiKey) -> [Markup; 5] {
     let (now, id) = (visit.app.now(), key.id.to_string());
     [
-        html! { strong { (key.name) } @if key.caller.tenant.is_none() { " " (badge("platform")) } span.detail { (id) } },
+        html! {
+            strong { (key.name) } @if key.caller.tenant.is_none() {
+                " " (badge("platform"))
+            } span.detail { (id) }
+        },
         html! { .tags { @for permission in &key.caller.permissions { (code(permission)) } } },
         relative(key.created_at, now),
         key.caller.expires_at.map_or_else(|| text("Never"), |at| relative(at, now)),
         html! {
             .actions {
                 (visit.ask(&format!("{list}/{id}/revoke"), "Revoke", &id, html! {
-                    p { strong { (key.name) } " stops working within 5 seconds, and so do its sessions." }
+                    p {
+                        strong { (key.name) }
+                        " stops working within 5 seconds, and so do its sessions."
+                    }
                 }))
             }
         },

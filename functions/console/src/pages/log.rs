@@ -31,7 +31,10 @@ pub async fn show(visit: &Visit, tenant: &Scope, webhook: Option<WebhookId>) -> 
             let if_none = empty(
                 "No deliveries yet",
                 html! {
-                    p { "Each event that a webhook subscribes to appears here once it has been tried. So does each test." }
+                    p {
+                        "Each event that a webhook subscribes to appears here once it has been \
+                         tried. So does each test."
+                    }
                 },
             );
             let replay =
@@ -42,7 +45,9 @@ pub async fn show(visit: &Visit, tenant: &Scope, webhook: Option<WebhookId>) -> 
 
     let filters = visit.filters(html! {
         @for name in ["tab", "failureReason"] {
-            @if let Some(value) = visit.query.text(name) { input type="hidden" name=(name) value=(value); }
+            @if let Some(value) = visit.query.text(name) {
+                input type="hidden" name=(name) value=(value);
+            }
         }
         @if webhook.is_none() { (form.select(Field::new("webhookId", "Webhook"), names.options())) }
         (form.select(Field::new("status", "Status"), any_of(&STATUSES)))
@@ -98,7 +103,9 @@ pub fn row(
     [
         html! {
             (visit.link(&path, delivery.event_type.as_str()))
-            @if let Some(names) = names { span.detail { "to " (names.link(visit, delivery.id.webhook)) } }
+            @if let Some(names) = names {
+                span.detail { "to " (names.link(visit, delivery.id.webhook)) }
+            }
         },
         html! { (badge(status)) @if delivery.test { " " (badge("test")) } },
         response,

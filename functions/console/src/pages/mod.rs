@@ -106,7 +106,8 @@ async fn switch_warning(visit: &Visit, tenant: &Scope) -> Answer<Markup> {
         @if !on {
             p.notice.warn {
                 strong { "Webhooks are switched off. " }
-                "Events are kept and their deliveries are held, and providers are asked to try again."
+                "Events are kept and their deliveries are held, and providers are asked to try \
+                 again."
             }
         }
     })

@@ -30,13 +30,22 @@ async fn list(visit: Visit) -> Answer<Markup> {
             },
             text(count(it.count)),
             relative(it.updated_at, visit.app.now()),
-            html! { .actions { @if !it.read { (visit.button(&format!("{NOTIFICATIONS}/{}/read", it.id), "Mark as read")) } } },
+            html! {
+                .actions {
+                    @if !it.read {
+                        (visit.button(&format!("{NOTIFICATIONS}/{}/read", it.id), "Mark as read"))
+                    }
+                }
+            },
         ]
     };
     let if_none = empty(
         "Nothing to tell",
         html! {
-            p { "Dead letters, disabled webhooks and alerts appear here, and in Slack if you " (visit.link(SETTINGS, "set that up")) "." }
+            p {
+                "Dead letters, disabled webhooks and alerts appear here, and in Slack if you "
+                (visit.link(SETTINGS, "set that up")) "."
+            }
         },
     );
     let list = visit.list(&page, ["Notification", "Times", "Latest", "Actions"], row, if_none);

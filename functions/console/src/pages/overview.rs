@@ -43,24 +43,31 @@ pub async fn show(visit: Visit) -> Answer<Markup> {
     let Counts { delivered, failed_attempts, received, unrouted, .. } = total;
     let content = html! {
         (warning)
-        @if names.is_empty() { .card { (empty("Nothing is subscribed yet", super::webhooks::first_step(&visit))) } }
+        @if names.is_empty() {
+            .card { (empty("Nothing is subscribed yet", super::webhooks::first_step(&visit))) }
+        }
         .tiles {
-            (tile("Delivered", &count(delivered), &format!("{} tries failed", count(failed_attempts)), false))
+            (tile("Delivered", &count(delivered),
+                &format!("{} failed attempts", count(failed_attempts)), false))
             (tile("Dead letters", &count_up_to(depth, enough),
-                &format!("Alert above {}", count(limits.dead_letter_depth)), depth > limits.dead_letter_depth))
+                &format!("Alert above {}", count(limits.dead_letter_depth)),
+                    depth > limits.dead_letter_depth))
             (tile("Replay success", &or_none(rate.map(percent)),
                 &format!("Alert below {}", percent(limits.replay_success_rate)),
                 rate.is_some_and(|rate| rate < limits.replay_success_rate)))
-            (tile("Delivery p99", &or_none(total.delivery_latency.percentile(99).map(millis)), "Retries included", false))
+            (tile("Delivery p99", &or_none(total.delivery_latency.percentile(99).map(millis)),
+                "Retries included", false))
             (tile("Received", &count(received), &format!("{} unrouted", count(unrouted)), false))
             (tile("Inbound p99", &or_none(inbound.map(millis)),
-                &format!("Alert above {}", millis(limits.p99_latency_ms)), inbound > Some(limits.p99_latency_ms)))
+                &format!("Alert above {}", millis(limits.p99_latency_ms)),
+                    inbound > Some(limits.p99_latency_ms)))
         }
         .columns {
             (day.chart("Volume", &[DELIVERED, RECEIVED], count, None))
             (day.chart("Failures", &[FAILED_ATTEMPTS, DEAD_LETTERS], count, None))
             (day.chart("Time to deliver", &DELIVERY_LATENCY, millis, None))
-            (day.chart("Time to answer providers", &INBOUND_LATENCY, millis, Some(limits.p99_latency_ms)))
+            (day.chart("Time to answer providers", &INBOUND_LATENCY, millis,
+                Some(limits.p99_latency_ms)))
         }
     };
     let actions = html! {

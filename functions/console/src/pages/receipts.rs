@@ -26,7 +26,8 @@ pub async fn list(visit: &Visit, tenant: &Scope, source: Option<SourceId>) -> An
         [
             html! {
                 @match (receipt.event_id, &receipt.event_type) {
-                    (Some(id), Some(event_type)) => (visit.link(&links::event(id), event_type.as_str())),
+                    (Some(id), Some(event_type)) => (visit.link(&links::event(id),
+                        event_type.as_str())),
                     _ => (visit.link(&links::source(receipt.source_id), "A refused request")),
                 }
                 @if let Some(reason) = &receipt.reason { span.detail { (sentence(reason)) } }
@@ -40,8 +41,13 @@ pub async fn list(visit: &Visit, tenant: &Scope, source: Option<SourceId>) -> An
     let if_none = empty(
         "Nothing has arrived yet",
         html! {
-            p { "Each request that a provider sends to a source's URL appears here, with what became of it." }
-            @if source.is_none() && visit.can(Permission::Admin) { (visit.link_button(SOURCES, "See the sources")) }
+            p {
+                "Each request that a provider sends to a source's URL appears here, with what \
+                 became of it."
+            }
+            @if source.is_none() && visit.can(Permission::Admin) {
+                (visit.link_button(SOURCES, "See the sources"))
+            }
         },
     );
     let (form, list) =
@@ -60,6 +66,8 @@ pub async fn list(visit: &Visit, tenant: &Scope, source: Option<SourceId>) -> An
                 (Form::new(visit.query.clone()), visit.list(&page, headings, row, if_none))
             }
         };
-    let filters = html! { (form.select(Field::new("status", "Status"), any_of(&STATUSES))) (log::period(&form)) };
+    let filters = html! {
+        (form.select(Field::new("status", "Status"), any_of(&STATUSES))) (log::period(&form))
+    };
     Ok(html! { (visit.filters(filters)) (list) })
 }

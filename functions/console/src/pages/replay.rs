@@ -34,7 +34,9 @@ pub fn button(visit: &Visit, label: &str, key: &str, filter: &Fields, what: &str
             (visit.ask(REPLAY, label, key, html! {
                 p { (what) " Receivers see the same " code { "webhook-id" } " as before." }
                 @for name in FIELDS {
-                    @if let Some(value) = filter.text(name) { input type="hidden" name=(name) value=(value); }
+                    @if let Some(value) = filter.text(name) {
+                        input type="hidden" name=(name) value=(value);
+                    }
                 }
             }))
         }
@@ -75,7 +77,9 @@ async fn show(visit: Visit, Id(id): Id<JobId>) -> Answer<Markup> {
             ]))
             @if is_replay {
                 .actions {
-                    @if running && visit.can(Permission::Manage) { (visit.button(&format!("{}/cancel", job_page(id)), "Cancel")) }
+                    @if running && visit.can(Permission::Manage) {
+                        (visit.button(&format!("{}/cancel", job_page(id)), "Cancel"))
+                    }
                     (visit.link(super::LOGS, "See the deliveries"))
                 }
             }

@@ -40,7 +40,10 @@ fn frame(visit: &Visit, tab: &str, settings: &SettingsView, content: Markup) -> 
         "State" (badge(if settings.enabled { "on" } else { "off" }))
         @if settings.enabled {
             (visit.ask(SWITCH, "Switch off", "", html! {
-                p { "Events are still accepted, and their deliveries are held until you switch on again. Providers get 503." }
+                p {
+                    "Events are still accepted, and their deliveries are held until you switch on \
+                     again. Providers get 503."
+                }
             }))
         } @else {
             (visit.post(SWITCH, html! { button.primary name="enabled" value="on" { "Switch on" } }))
@@ -70,18 +73,25 @@ async fn settings_tab(visit: &Visit, refused: Option<Form>) -> Answer {
                 .with("alerts.replaySuccessRate", settings.alerts.replay_success_rate),
         )
     });
-    let fields = visit.post(SETTINGS, html! {
-        (form.summary())
-        (form.checkbox(Field::new("notifyOnFailure", "Notify admins on failed delivery").hint("Dead letters make a notification, grouped by the hour.")))
-        (slack_field(&form, "Notifications and alerts are posted here."))
-        .row {
-            (form.text(Field::new("alerts.p99LatencyMs", "Inbound p99 above, in ms")))
-            (form.text(Field::new("alerts.deadLetterDepth", "Dead letters above")))
-            (form.text(Field::new("alerts.replaySuccessRate", "Replay success below").hint("From 0 to 1.")))
-        }
-        .actions { button.primary { "Save" } }
-    });
-    let create = html! { @if visit.can(Permission::Manage) { (visit.link_button(CREATE, "Create a webhook")) } };
+    let fields = visit.post(
+        SETTINGS,
+        html! {
+            (form.summary())
+            (form.checkbox(Field::new("notifyOnFailure", "Notify admins on failed delivery")
+                .hint("Dead letters make a notification, grouped by the hour.")))
+            (slack_field(&form, "Notifications and alerts are posted here."))
+            .row {
+                (form.text(Field::new("alerts.p99LatencyMs", "Inbound p99 above, in ms")))
+                (form.text(Field::new("alerts.deadLetterDepth", "Dead letters above")))
+                (form.text(Field::new("alerts.replaySuccessRate", "Replay success below")
+                    .hint("From 0 to 1.")))
+            }
+            .actions { button.primary { "Save" } }
+        },
+    );
+    let create = html! {
+        @if visit.can(Permission::Manage) { (visit.link_button(CREATE, "Create a webhook")) }
+    };
     let content = html! {
         (switch_warning(visit, tenant).await?)
         .narrow.stack {
@@ -94,7 +104,10 @@ async fn settings_tab(visit: &Visit, refused: Option<Form>) -> Answer {
             }))
             (card("Notifications and alerts", html! {}, fields))
             (card("Queues and topics", html! {}, html! {
-                p { "This tenant's IAM roles must require the external ID " (copyable(&settings.external_id)) }
+                p {
+                    "This tenant's IAM roles must require the external ID "
+                    (copyable(&settings.external_id))
+                }
             }))
         }
     };

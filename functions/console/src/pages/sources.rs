@@ -50,7 +50,10 @@ async fn list(visit: Visit) -> Answer<Markup> {
     let if_none = empty(
         "No sources yet",
         html! {
-            p { "A source is a URL to give a provider such as Stripe. What arrives is verified, stored, and sent on to your webhooks." }
+            p {
+                "A source is a URL to give a provider such as Stripe. What arrives is verified, \
+                 stored, and sent on to your webhooks."
+            }
             (create)
         },
     );
@@ -94,10 +97,13 @@ async fn show(visit: Visit, Id(id): Id<SourceId>) -> Answer<Markup> {
     };
     let actions = html! {
         (visit.ask(&format!("{path}/rotate"), "Rotate the secret", "", html! {
-            (Form::new(Fields::default()).password(Field::new("secret", "The provider's new secret").required()))
+            (Form::new(Fields::default()).password(Field::new("secret",
+                "The provider's new secret").required()))
             (overlap_field())
         }))
-        (visit.ask(&format!("{path}/delete"), "Delete", "", html! { p { "Its URL answers 404 from then on. Its events and receipts stay." } }))
+        (visit.ask(&format!("{path}/delete"), "Delete", "", html! {
+            p { "Its URL answers 404 from then on. Its events and receipts stay." }
+        }))
         (visit.link_button(&format!("{path}/edit"), "Edit"))
     };
     Ok(visit.page(SOURCES, &source.name, actions, content))
@@ -130,20 +136,25 @@ fn form_page(visit: &Visit, id: Option<SourceId>, form: &Form) -> Response {
     let fields = visit.post(&action, html! {
         (form.summary())
         .row {
-            (form.text(Field::new("name", "Name").example("billing").required().hint("Its events are `inbound.<name>.<type>`.")))
-            (form.select(Field::new("provider", "Provider"), providers.all().map(|it| (it.key(), it.key()))))
+            (form.text(Field::new("name", "Name").example("billing").required()
+                .hint("Its events are `inbound.<name>.<type>`.")))
+            (form.select(Field::new("provider", "Provider"),
+                providers.all().map(|it| (it.key(), it.key()))))
         }
         (form.password(match id {
-            None => secret.required().hint("If the provider wants the URL first, put anything here and edit it after."),
+            None => secret.required()
+                .hint("If the provider wants the URL first, put anything here and edit it after."),
             Some(_) => secret.hint("Leave it blank to keep it. A new one ends the old at once."),
         }))
-        (form.area(Field::new("config", "The provider's settings").example("name: value").hint("One on each line. Most providers need none."), 2))
+        (form.area(Field::new("config", "The provider's settings").example("name: value")
+            .hint("One on each line. Most providers need none."), 2))
         @for provider in providers.all().filter(|provider| !provider.settings().is_empty()) {
             .tags data-when={ "provider=" (provider.key()) } {
                 (provider.key()) " takes" @for name in provider.settings() { (code(name)) }
             }
         }
-        (form.text(Field::new("rateLimitPerMinute", "Requests a minute").example("30000").hint("0 is no limit.")))
+        (form.text(Field::new("rateLimitPerMinute", "Requests a minute").example("30000")
+            .hint("0 is no limit.")))
         .actions { button.primary { (save) } (visit.link(&cancel, "Cancel")) }
     });
     form.answer(visit.page(SOURCES, title, html! {}, html! { .card.narrow { (fields) } }))

@@ -38,7 +38,11 @@ async fn list(visit: Visit) -> Answer<Markup> {
                 a href=(visit.rooted(&links::in_tenant(links::OVERVIEW, &tenant.id))) { (id) }
                 @if !tenant.enabled { " " (badge("off")) }
             },
-            html! { (tenant.webhooks) @if tenant.disabled_webhooks > 0 { span.detail { (tenant.disabled_webhooks) " disabled" } } },
+            html! {
+                (tenant.webhooks) @if tenant.disabled_webhooks > 0 {
+                    span.detail { (tenant.disabled_webhooks) " disabled" }
+                }
+            },
             text(tenant.sources),
             text(count(tenant.delivered)),
             text(count_up_to(tenant.dead_letter_depth, 1000)),
@@ -46,7 +50,11 @@ async fn list(visit: Visit) -> Answer<Markup> {
                 .actions {
                     (visit.ask(&format!("{TENANTS}/{id}/erase"), "Erase", &id, html! {
                         p { "Its webhooks, sources, keys, events and logs are deleted for good." }
-                        label.field { span { "Type " strong { (id) } " to go on" } input name="confirmation" required autocomplete="off"; }
+                        label.field {
+                            span {
+                                "Type " strong { (id) } " to go on"
+                            } input name="confirmation" required autocomplete="off";
+                        }
                     }))
                 }
             },
@@ -54,7 +62,12 @@ async fn list(visit: Visit) -> Answer<Markup> {
     };
     let if_none = empty(
         "No tenants yet",
-        html! { p { "A tenant exists once it is named. Type a name at the top of the page, and create a webhook there." } },
+        html! {
+            p {
+                "A tenant exists once it is named. Type a name at the top of the page, and create \
+                 a webhook there."
+            }
+        },
     );
     let list = visit.list(
         &page,
@@ -92,14 +105,20 @@ async fn installation(visit: &Visit, refused: Option<Form>) -> Answer {
                 .with("portalOrigins", settings.portal_origins.join("\n")),
         )
     });
-    let fields = visit.post(INSTALLATION, html! {
-        (form.summary())
-        (form.checkbox(Field::new("enabled", "Send and receive").hint("Off, every tenant's deliveries are held.")))
-        (form.checkbox(Field::new("requireTenant", "Require a tenant").hint("Refuses what names none, in place of using `default`.")))
-        (slack_field(&form, "Every tenant's alerts are posted here."))
-        (form.area(Field::new("portalOrigins", "Sites that may embed a portal").example("https://app.example.com").hint("One on each line."), 3))
-        .actions { button.primary { "Save" } }
-    });
+    let fields = visit.post(
+        INSTALLATION,
+        html! {
+            (form.summary())
+            (form.checkbox(Field::new("enabled", "Send and receive")
+                .hint("Off, every tenant's deliveries are held.")))
+            (form.checkbox(Field::new("requireTenant", "Require a tenant")
+                .hint("Refuses what names none, in place of using `default`.")))
+            (slack_field(&form, "Every tenant's alerts are posted here."))
+            (form.area(Field::new("portalOrigins", "Sites that may embed a portal")
+                .example("https://app.example.com").hint("One on each line."), 3))
+            .actions { button.primary { "Save" } }
+        },
+    );
     let content = html! { (visit.tabs(&TABS, INSTALLATION)) .card.narrow { (fields) } };
     Ok(form.answer(visit.page(TENANTS, "Tenants", html! {}, content)))
 }

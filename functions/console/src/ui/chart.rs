@@ -73,9 +73,13 @@ impl Day {
                 figcaption {
                     h2 { (title) }
                     @for (name, class, _) in series { span.key.(class) { (name) } }
-                    @if let Some(line) = threshold { span.key.threshold { "Alert above " (unit(line)) } }
+                    @if let Some(line) = threshold {
+                        span.key.threshold { "Alert above " (unit(line)) }
+                    }
                 }
-                .scale aria-hidden="true" { @for mark in [top, top / 2, 0] { span { (unit(mark)) } } }
+                .scale aria-hidden="true" {
+                    @for mark in [top, top / 2, 0] { span { (unit(mark)) } }
+                }
                 svg viewBox={ "0 0 " (WIDTH) " 100" } preserveAspectRatio="none" role="img"
                     aria-label={ (title) " by the hour. The highest is " (unit(highest)) "." } {
                     path.grid d={ "M0 0H" (WIDTH) "M0 50H" (WIDTH) "M0 100H" (WIDTH) } {}
@@ -83,11 +87,14 @@ impl Day {
                         g {
                             title {
                                 (clock(*start)) " UTC"
-                                @for (name, _, value) in series { "\n" (name) ": " (unit(value(counts))) }
+                                @for (name, _, value) in series {
+                                    "\n" (name) ": " (unit(value(counts)))
+                                }
                             }
                             rect.hour x=(index * 10) width="10" height="100" {}
                             @for (place, (_, class, value)) in series.iter().enumerate() {
-                                (bar(class, index * 10 + 1 + place * width as usize, width, value(counts), top))
+                                (bar(class, index * 10 + 1 + place * width as usize, width,
+                                    value(counts), top))
                             }
                         }
                     }

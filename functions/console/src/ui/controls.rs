@@ -65,7 +65,9 @@ impl Visit {
     pub fn lookup(&self, path: &str, content: Markup) -> Markup {
         html! {
             form.filters action=(self.rooted(path)) {
-                @if self.is_platform() { input type="hidden" name="tenant" value=(self.tenant().to_string()); }
+                @if self.is_platform() {
+                    input type="hidden" name="tenant" value=(self.tenant().to_string());
+                }
                 (content)
             }
         }
@@ -98,7 +100,9 @@ impl Visit {
             }
             @if page.next.is_some() || self.query.has("after") {
                 nav.pages aria-label="Pages" {
-                    @if self.query.has("after") { (self.link(&self.here_with(&first), "First page")) }
+                    @if self.query.has("after") {
+                        (self.link(&self.here_with(&first), "First page"))
+                    }
                     @if let Some(next) = &page.next {
                         (self.link(&self.here_with(&first.with("after", next)), "Next page"))
                     }

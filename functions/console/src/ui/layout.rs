@@ -101,7 +101,10 @@ impl Visit {
             @if self.is_platform() {
                 form.tenant action=(self.rooted(if path.is_empty() { links::OVERVIEW } else { path })) {
                     @if !tab.is_empty() { input type="hidden" name="tab" value=(tab); }
-                    label { span.muted { "Tenant" } input name="tenant" value=(self.tenant().to_string()) required; }
+                    label {
+                        span.muted { "Tenant" }
+                        input name="tenant" value=(self.tenant().to_string()) required;
+                    }
                     button { "Switch" }
                 }
             } @else {
@@ -121,7 +124,9 @@ pub fn refusal(visit: &Visit, status: StatusCode, problem: &Problem) -> Markup {
     let back = local_path(visit.form.get("back"));
     let next_step = html! {
         p { (sentence(problem.detail())) }
-        @if back.is_some() || visit.can(View) { (visit.link_button(back.unwrap_or(WEBHOOKS), "Go back")) }
+        @if back.is_some() || visit.can(View) {
+            (visit.link_button(back.unwrap_or(WEBHOOKS), "Go back"))
+        }
     };
     visit.page("", title, html! {}, html! { .card { (empty(status.as_str(), next_step)) } })
 }
@@ -133,7 +138,9 @@ pub fn alone(app: &App, title: &str, content: Markup) -> Markup {
         app,
         title,
         html! {
-            main.alone.card { img src=(icon) alt="Hookloft" width="40" height="40"; h1 { (title) } (content) }
+            main.alone.card {
+                img src=(icon) alt="Hookloft" width="40" height="40"; h1 { (title) } (content)
+            }
         },
     )
 }

@@ -21,10 +21,18 @@ pub fn table<const N: usize>(
 ) -> Markup {
     html! {
         table {
-            thead { tr { @for heading in headings { th scope="col" data-label=(heading) { (heading) } } } }
+            thead {
+                tr {
+                    @for heading in headings { th scope="col" data-label=(heading) { (heading) } }
+                }
+            }
             tbody {
                 @for row in rows {
-                    tr { @for (heading, cell) in headings.iter().zip(row) { td data-label=(heading) { div { (cell) } } } }
+                    tr {
+                        @for (heading, cell) in headings.iter().zip(row) {
+                            td data-label=(heading) { div { (cell) } }
+                        }
+                    }
                 }
             }
         }

@@ -67,7 +67,9 @@ pub fn json(json: &str) -> Markup {
         Some(text) => block(&text),
         None => html! {
             .block { pre tabindex="0" { (json[..json.floor_char_boundary(SHOWN_BYTES)]) } }
-            @if json.len() > SHOWN_BYTES { p.muted { "The first 64 KiB of " (count(json.len() as u64)) " bytes." } }
+            @if json.len() > SHOWN_BYTES {
+                p.muted { "The first 64 KiB of " (count(json.len() as u64)) " bytes." }
+            }
         },
     }
 }

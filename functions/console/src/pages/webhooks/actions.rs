@@ -50,7 +50,9 @@ pub fn status_button(visit: &Visit, webhook: &Webhook) -> Markup {
     };
     html! {
         @if visit.can(Permission::Manage) {
-            (visit.post(&path(webhook, "status"), html! { button name="status" value=(status) { (label) } }))
+            (visit.post(&path(webhook, "status"), html! {
+                button name="status" value=(status) { (label) }
+            }))
         }
     }
 }
@@ -65,7 +67,10 @@ pub fn rotate_button(visit: &Visit, webhook: &Webhook) -> Markup {
     html! {
         @if visit.can(Permission::Secrets) && webhook.config.scheme == SignatureScheme::V1 {
             (visit.ask(&path(webhook, "rotate"), "Rotate the secret", "", html! {
-                p { "Requests are signed with both secrets until the old one ends, so the receiver can change over when it likes." }
+                p {
+                    "Requests are signed with both secrets until the old one ends, so the \
+                     receiver can change over when it likes."
+                }
                 (crate::pages::overlap_field())
             }))
         }
@@ -84,7 +89,10 @@ pub fn delete_button(visit: &Visit, webhook: &Webhook) -> Markup {
     html! {
         @if visit.can(Permission::Manage) {
             (visit.ask(&path(webhook, "delete"), "Delete", "", html! {
-                p { "Nothing more is sent to " strong { (webhook.config.name) } ", not even what is waiting. Its log stays." }
+                p {
+                    "Nothing more is sent to " strong { (webhook.config.name) }
+                    ", not even what is waiting. Its log stays."
+                }
             }))
         }
     }

@@ -22,7 +22,11 @@ pub async fn show(visit: Visit, Id(id): Id<WebhookId>) -> Answer<Markup> {
             let Names(mut names) = Names(app.webhook_names(tenant).await?);
             let name = names.remove(&id).ok_or(missing)?;
             let history = log::show(&visit, tenant, Some(id)).await?;
-            let content = html! { p.notice.warn { "This webhook has been deleted. Its log stays until it expires." } (history) };
+            let content = html! {
+                p.notice.warn {
+                    "This webhook has been deleted. Its log stays until it expires."
+                } (history)
+            };
             return Ok(visit.page(WEBHOOKS, &name, html! {}, content));
         }
         other => other?,
@@ -36,7 +40,9 @@ pub async fn show(visit: Visit, Id(id): Id<WebhookId>) -> Answer<Markup> {
         (actions::status_button(&visit, &view.webhook))
         (actions::rotate_button(&visit, &view.webhook))
         (actions::delete_button(&visit, &view.webhook))
-        @if visit.can(Permission::Manage) { (visit.link_button(&format!("{}/edit", links::webhook(id)), "Edit")) }
+        @if visit.can(Permission::Manage) {
+            (visit.link_button(&format!("{}/edit", links::webhook(id)), "Edit"))
+        }
     };
     let content = html! {
         (warning)
@@ -56,10 +62,12 @@ fn explain_state(webhook: &Webhook) -> Option<&'static str> {
         (WebhookStatus::Active, _) => return None,
         (_, None) => "Paused. Its deliveries are held, and are sent when you resume it.",
         (_, Some(DisabledReason::Failures)) => {
-            "Disabled, because too many attempts in a row failed. For 72 hours its deliveries are held and one is tried now and then; a success enables it."
+            "Disabled, because too many attempts in a row failed. For 72 hours its deliveries are \
+             held and one is tried now and then; a success enables it."
         }
         (_, Some(DisabledReason::Gone)) => {
-            "Disabled, because its receiver answered 410 Gone. New events are not sent to it, and can be replayed later."
+            "Disabled, because its receiver answered 410 Gone. New events are not sent to it, and \
+             can be replayed later."
         }
         (_, Some(DisabledReason::Manual)) => {
             "Disabled. New events are not sent to it, and can be replayed later."

@@ -94,10 +94,14 @@ async fn previewed(visit: &Visit, tenant: &Scope, fields: &Fields) -> Answer<Mar
         Err(Error::Invalid(invalid)) => fault(&invalid.to_string()),
         Ok(Preview { error: Some(error), .. }) => fault(&error),
         Ok(Preview { matches: Some(true), body: Some(body), .. }) => {
-            html! { p { strong { "Preview: " } "it would be sent, with this body." } (json(body.get())) }
+            html! {
+                p { strong { "Preview: " } "it would be sent, with this body." } (json(body.get()))
+            }
         }
         Ok(_) => {
-            html! { p { strong { "Preview: " } "the filter leaves it out, so it would not be sent." } }
+            html! {
+                p { strong { "Preview: " } "the filter leaves it out, so it would not be sent." }
+            }
         }
         Err(error) => return Err(error.into()),
     })
@@ -107,8 +111,10 @@ async fn previewed(visit: &Visit, tenant: &Scope, fields: &Fields) -> Answer<Mar
 pub fn sample_fields(form: &Form, catalog: &[DeclaredType]) -> Markup {
     let types = catalog.iter().map(|entry| (entry.event_type.as_str(), entry.event_type.as_str()));
     html! {
-        (form.select(Field::new("type", "Sample event"), [("", "webhooks.test")].into_iter().chain(types)))
-        (form.area(Field::new("data", "Its data").hint("Leave it blank for the catalog's example."), 3))
+        (form.select(Field::new("type", "Sample event"),
+            [("", "webhooks.test")].into_iter().chain(types)))
+        (form.area(Field::new("data", "Its data")
+            .hint("Leave it blank for the catalog's example."), 3))
     }
 }
 
@@ -120,21 +126,26 @@ async fn page(visit: &Visit, tenant: &Scope, id: Option<WebhookId>, form: Form) 
     };
     let external_id = visit.app.settings(tenant).await?.external_id;
     let preview = previewed(visit, tenant, &form.fields).await?;
-    let fields = visit.post(&action, html! {
-        (form.summary())
-            input type="hidden" name="version" value=(form.fields.get("version"));
-        (card("Destination", html! {}, destination(form, &external_id)))
-        (card("Events", html! {}, events(form, &catalog)))
-        (card("Retries and limits", html! {}, limits(form)))
-        .card data-when="deliveryStrategy=http" { h2 { "Authentication and headers" } (credentials(form)) }
-        (card("Filter and body", html! {}, html! {
-            (shaping(visit, form))
-            (sample_fields(form, &catalog))
-            #preview.stack data-preview=(visit.href(PREVIEW)) aria-live="polite" { (preview) }
-        }))
-        (card("Signing", html! {}, signing(visit, form)))
-        .actions.pinned { button.primary { (save) } (visit.link(&cancel, "Cancel")) }
-    });
+    let fields = visit.post(
+        &action,
+        html! {
+            (form.summary())
+                input type="hidden" name="version" value=(form.fields.get("version"));
+            (card("Destination", html! {}, destination(form, &external_id)))
+            (card("Events", html! {}, events(form, &catalog)))
+            (card("Retries and limits", html! {}, limits(form)))
+            .card data-when="deliveryStrategy=http" {
+                h2 { "Authentication and headers" } (credentials(form))
+            }
+            (card("Filter and body", html! {}, html! {
+                (shaping(visit, form))
+                (sample_fields(form, &catalog))
+                #preview.stack data-preview=(visit.href(PREVIEW)) aria-live="polite" { (preview) }
+            }))
+            (card("Signing", html! {}, signing(visit, form)))
+            .actions.pinned { button.primary { (save) } (visit.link(&cancel, "Cancel")) }
+        },
+    );
     Ok(form.answer(visit.page(WEBHOOKS, title, html! {}, html! { .narrow { (fields) } })))
 }
 
@@ -148,18 +159,23 @@ fn destination(form: &Form, external_id: &str) -> Markup {
         .stack data-when="deliveryStrategy=http" {
             (form.text(Field::new("url", "URL").example("https://example.com/webhooks")))
             .row {
-                (form.select(Field::new("httpMethod", "Method"), ["POST", "PUT", "PATCH"].map(|it| (it, it))))
-                (form.checkbox(Field::new("allowInsecure", "Allow http://").hint("Anyone on the way can read it.")))
+                (form.select(Field::new("httpMethod", "Method"),
+                    ["POST", "PUT", "PATCH"].map(|it| (it, it))))
+                (form.checkbox(Field::new("allowInsecure", "Allow http://")
+                    .hint("Anyone on the way can read it.")))
             }
         }
         div data-when="deliveryStrategy=sqs" {
-            (form.text(Field::new("strategyConfig.queueArn", "Queue ARN").example("arn:aws:sqs:us-east-1:123456789012:orders")))
+            (form.text(Field::new("strategyConfig.queueArn", "Queue ARN")
+                .example("arn:aws:sqs:us-east-1:123456789012:orders")))
         }
         div data-when="deliveryStrategy=sns" {
-            (form.text(Field::new("strategyConfig.topicArn", "Topic ARN").example("arn:aws:sns:us-east-1:123456789012:orders")))
+            (form.text(Field::new("strategyConfig.topicArn", "Topic ARN")
+                .example("arn:aws:sns:us-east-1:123456789012:orders")))
         }
         .stack data-when="deliveryStrategy=sqs sns" {
-            (form.text(Field::new("strategyConfig.roleArn", "Role ARN").example("arn:aws:iam::123456789012:role/webhooks")))
+            (form.text(Field::new("strategyConfig.roleArn", "Role ARN")
+                .example("arn:aws:iam::123456789012:role/webhooks")))
             p { "The role must require the external ID " (copyable(external_id)) }
         }
         (form.area(Field::new("description", "Description"), 1))
@@ -174,24 +190,30 @@ fn events(form: &Form, catalog: &[DeclaredType]) -> Markup {
     html! {
         @if !catalog.is_empty() {
             .stack {
-                @if catalog.len() > 8 { input type="search" data-narrows aria-label="Find a type" placeholder="Find a type"; }
+                @if catalog.len() > 8 {
+                    input type="search" data-narrows aria-label="Find a type" placeholder="Find a type";
+                }
                 (form.choices(Field::new("event", "From the catalog"), choices))
             }
         }
-        (form.text(Field::new("subscribedEvents", "Patterns").example("order.*, invoice.paid").hint(hint)))
+        (form.text(Field::new("subscribedEvents", "Patterns").example("order.*, invoice.paid")
+            .hint(hint)))
     }
 }
 
 fn limits(form: &Form) -> Markup {
     html! {
-        (form.text(Field::new("retrySchedule", "Waits between attempts").hint("Leave it blank for one attempt.")))
+        (form.text(Field::new("retrySchedule", "Waits between attempts")
+            .hint("Leave it blank for one attempt.")))
         .row {
             (form.text(Field::new("timeoutMs", "Timeout in ms").example("15000")))
             (form.text(Field::new("rateLimitPerMinute", "Requests a minute").example("No limit")))
         }
         .row {
-            (form.text(Field::new("retryStatuses", "More 4xx statuses to retry").hint("408 and 429 always are.")))
-            (form.text(Field::new("autoDisableThreshold", "Disable after").example("100").hint("Failures in a row. 0 is never.")))
+            (form.text(Field::new("retryStatuses", "More 4xx statuses to retry")
+                .hint("408 and 429 always are.")))
+            (form.text(Field::new("autoDisableThreshold", "Disable after").example("100")
+                .hint("Failures in a row. 0 is never.")))
         }
     }
 }
@@ -219,7 +241,8 @@ fn credentials(form: &Form) -> Markup {
                 (form.text(Field::new("auth.scope", "Scope")))
             }
         }
-        (form.area(Field::new("customHeaders", "Custom headers").example("X-Api-Key: value").hint(hint), 2))
+        (form.area(Field::new("customHeaders", "Custom headers").example("X-Api-Key: value")
+            .hint(hint), 2))
     }
 }
 
@@ -231,20 +254,24 @@ fn shaping(visit: &Visit, form: &Form) -> Markup {
     html! {
         (form.area(Field::new("filter", "Filter").example("data.total > 100").hint(filter), 1))
         (form.select(Field::new("payloadFormat", "Format"), formats.map(|it| (it, it))))
-        (form.area(Field::new("transform", "Template").example(r#"{"text": {{ "Paid: " ~ data.id }}}"#).hint(template), 4))
+        (form.area(Field::new("transform", "Template")
+            .example(r#"{"text": {{ "Paid: " ~ data.id }}}"#).hint(template), 4))
     }
 }
 
 fn signing(visit: &Visit, form: &Form) -> Markup {
     html! {
         .row {
-            (form.select(Field::new("signatureScheme", "Scheme"), [("v1", "v1: a shared secret"), ("v2a", "v2a: a public key")]))
+            (form.select(Field::new("signatureScheme", "Scheme"),
+                [("v1", "v1: a shared secret"), ("v2a", "v2a: a public key")]))
             div data-when="deliveryStrategy=http" {
-                (form.select(Field::new("headerPrefix", "Headers"), [("", "webhook-*"), ("svix", "webhook-* and svix-*")]))
+                (form.select(Field::new("headerPrefix", "Headers"),
+                    [("", "webhook-*"), ("svix", "webhook-* and svix-*")]))
             }
         }
         @if visit.can(Permission::Secrets) {
-            (form.password(Field::new("secret", "Import a secret").example("whsec_…").hint("Only to keep one from another system.")))
+            (form.password(Field::new("secret", "Import a secret").example("whsec_…")
+                .hint("Only to keep one from another system.")))
         }
     }
 }

@@ -49,14 +49,20 @@ async fn list(visit: Visit) -> Answer<Markup> {
     let row = |WebhookView { webhook, health, .. }: &WebhookView| {
         let path = links::webhook(webhook.id);
         [
-            html! { (visit.link(&path, &webhook.config.name)) span.detail { (address(&webhook.config.target)) } },
+            html! {
+                (visit.link(&path, &webhook.config.name)) span.detail {
+                    (address(&webhook.config.target))
+                }
+            },
             badge(webhook.status()),
             patterns(&webhook.config, 3),
             Day::new(hours.next().unwrap_or_default(), now).sparkline(),
             last_delivery(health, now),
             html! {
                 .actions {
-                    @if visit.can(Permission::Test) { (visit.button(&format!("{path}/test"), "Test")) }
+                    @if visit.can(Permission::Test) {
+                        (visit.button(&format!("{path}/test"), "Test"))
+                    }
                     (actions::status_button(&visit, webhook))
                 }
             },
@@ -72,7 +78,9 @@ async fn list(visit: Visit) -> Answer<Markup> {
 
     let warning = switch_warning(&visit, tenant).await?;
     let any = !page.items.is_empty() || visit.query.filled().next().is_some();
-    let actions = html! { @if any && visit.can(Permission::Manage) { (visit.link_button(CREATE, "Create a webhook")) } };
+    let actions = html! {
+        @if any && visit.can(Permission::Manage) { (visit.link_button(CREATE, "Create a webhook")) }
+    };
     Ok(visit.page(
         WEBHOOKS,
         "Webhooks",
@@ -83,7 +91,10 @@ async fn list(visit: Visit) -> Answer<Markup> {
 
 pub fn first_step(visit: &Visit) -> Markup {
     html! {
-        p { "A webhook sends the events that you choose to a URL, a queue or a topic, signed, and retries until they arrive." }
+        p {
+            "A webhook sends the events that you choose to a URL, a queue or a topic, signed, and \
+             retries until they arrive."
+        }
         @if visit.can(Permission::Manage) { (visit.link_button(CREATE, "Create a webhook")) }
     }
 }
