@@ -82,3 +82,17 @@ async fn receipts_page_in_one_order_for_few_sources_and_for_many() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_wide_fan_out_shortens_pages_and_skips_no_receipt() {
+    let rig = Rig::new();
+    let inbox = Inbox::open(rig.api(), "sendgrid", json!({})).await;
+    for _ in 0..30 {
+        inbox.subscribe(json!({})).await;
+    }
+    inbox.post((0..150).map(|n| json!({ "sg_event_id": n })).collect::<Value>()).await.expect(200);
+
+    let receipts = rig.api().all("/api/webhooks/receipts?limit=100").await;
+    let ids: std::collections::BTreeSet<&str> = receipts.iter().map(|it| it["id"].text()).collect();
+    assert_eq!((receipts.len(), ids.len()), (150, 150));
+}

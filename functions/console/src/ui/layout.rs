@@ -14,8 +14,10 @@ use crate::pages::{
 use crate::ui::{copyable, empty, sentence};
 use crate::visit::{Visit, local_path};
 
-/// Each group of the menu, and for each of its pages a name, a path and whether it is offered.
-fn menu(visit: &Visit) -> [(&'static str, Vec<(&'static str, &'static str, bool)>); 3] {
+/// A page's name, its path, and whether it is offered.
+type Entry = (&'static str, &'static str, bool);
+
+fn menu(visit: &Visit) -> [(&'static str, Vec<Entry>); 3] {
     let (view, admin) = (visit.can(View), visit.can(Admin));
     [
         (

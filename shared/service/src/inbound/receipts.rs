@@ -18,6 +18,7 @@ use crate::{App, Page, Result, Window};
 const REJECTIONS_KEPT: u32 = 20;
 /// Up to this many sources are read each from its own index. More are found among all events.
 const SOURCES_MERGED: usize = 4;
+const ROWS_IN_A_READ: usize = 2000;
 
 #[derive(Clone, Default, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -113,6 +114,16 @@ impl App {
         let possible = |head: &EventHead| {
             tenant.webhooks().filter(|webhook| webhook.may_have_received(head)).collect::<Vec<_>>()
         };
+        // An event costs a read for each of its webhooks, so a wide fan-out shortens the page.
+        let mut rows = 0;
+        let affordable = heads.iter().take_while(|head| {
+            let room = rows < ROWS_IN_A_READ;
+            rows += 1 + possible(head).len();
+            room
+        });
+        let affordable = affordable.count();
+        let Page { items: heads, next } =
+            Page { items: heads, next }.cut(affordable, EventHead::position);
         let mut reads = Reads::default();
         for head in &heads {
             reads.add(mark(head));
