@@ -5,6 +5,7 @@ import json
 import threading
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from emulator import until
 
@@ -15,6 +16,7 @@ class Api:
     key: str
     host: str = "127.0.0.1"
     tenant: str = "default"
+    log: Path | None = None
 
     def of(self, tenant):
         return replace(self, tenant=tenant)

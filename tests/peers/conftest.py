@@ -29,7 +29,7 @@ def server(tmp_path_factory, moto):
     port, folder = free_port(), tmp_path_factory.mktemp("serve")
     command = [str(build()["hookloft"]), "dev", "--listen", f"127.0.0.1:{port}", "--data-dir", str(folder / "data")]
     with running(command, aws_environment(moto) | {"HOOKLOFT_ADMIN_KEY": KEY}, port, folder / "log"):
-        yield Api(port, KEY)
+        yield Api(port, KEY, log=folder / "log")
 
 
 @pytest.fixture

@@ -85,6 +85,18 @@ def test_the_preview_follows_what_is_typed(page, local):
     page.get_by_label("Filter", exact=True).fill("data.n <")
     expect(preview).to_contain_text("syntax error")
 
+    page.get_by_label("Filter", exact=True).fill("data.n.m.k")
+    for label, text in [("Name", "Faulty"), ("URL", "http://127.0.0.1:9/"), ("Patterns", "never.sent")]:
+        page.get_by_label(label, exact=True).fill(text)
+    press(page, "Create")
+    expect(page.get_by_role("status")).to_contain_text("fails on the sample")
+
+
+def test_the_link_that_dev_prints_signs_in(page, server):
+    page.goto(re.search(r"Open the console: (\S+)", server.log.read_text())[1])
+    page.goto(f"http://127.0.0.1:{server.port}/")
+    expect(page.get_by_role("link", name="Tenants")).to_be_visible()
+
 
 def test_a_portal_user_reaches_neither_another_tenant_nor_the_settings(page, local, receiver):
     theirs = local.of("someone-else").webhook(name="Theirs", url=receiver.url)["id"]

@@ -13,8 +13,9 @@ def test_every_api_example_works(server, receiver):
     scripts = [it for page in PAGES for it in snippets(page.name, "sh") if re.search(r"^api /", it, re.M)]
     script = "".join(sorted(scripts, key=lambda it: "api()" not in it))
     for written, here in [("127.0.0.1:8780", f"127.0.0.1:{server.port}"), ("http://localhost:3000/", receiver.url)]:
-        script = script.replace(written, here).replace("Tenant: acme", "Tenant: manual")
+        script = script.replace(written, here)
     variables = {"PATH": "/usr/bin:/bin", "HOOKLOFT_API_KEY": server.key, "STRIPE_SECRET": "whsec_example"}
+    variables["HOOKLOFT_TENANT"] = "manual"
     done = subprocess.run(["sh", "-ec", script], env=variables, capture_output=True, text=True)
 
     assert done.returncode == 0 and len(scripts) >= 6, done.stdout + done.stderr

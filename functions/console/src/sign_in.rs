@@ -25,7 +25,10 @@ use crate::{Answer, Routes};
 const SIGN_IN: &str = "/backend/sign-in";
 
 pub fn routes() -> Routes {
-    Routes::new().route(SIGN_IN, get(show).post(sign_in)).route("/backend/enter", get(enter))
+    Routes::new()
+        .route(SIGN_IN, get(show).post(sign_in))
+        .route("/backend/enter", get(enter))
+        .route("/", get(async |State(app): State<Arc<App>>| go_to(&app, links::OVERVIEW)))
 }
 
 pub async fn admit(State(app): State<Arc<App>>, request: Request, next: Next) -> Answer {

@@ -18,6 +18,8 @@ use tokio::net::TcpListener;
 use crate::client::Client;
 use crate::output::say;
 
+pub const TENANT: &str = "demo";
+
 const FAILING_TYPE: &str = "invoice.overdue";
 
 pub async fn run(app: Arc<App>, url: String) {
@@ -64,7 +66,7 @@ async fn show(app: &App, url: String) -> anyhow::Result<()> {
 /// A key for the tenant `demo` alone, so that nothing else in the folder is touched.
 async fn demo_key(app: &App) -> anyhow::Result<String> {
     let operator =
-        app.authorize(Caller::administrator(), "demo".parse().ok(), Permission::Keys).await?;
+        app.authorize(Caller::administrator(), TENANT.parse().ok(), Permission::Keys).await?;
     let new = NewKey {
         name: "Demo".into(),
         permissions: Permission::ALL.into(),

@@ -12,7 +12,7 @@ use hookloft_domain::time::SystemClock;
 use hookloft_domain::webhook::Rules;
 use hookloft_local::{Backend, Server};
 use hookloft_providers::Providers;
-use hookloft_service::{Config, PublicUrl};
+use hookloft_service::{Config, PublicUrl, links};
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -118,7 +118,14 @@ pub async fn run(mut options: Options, mode: Mode) -> anyhow::Result<()> {
     }
     match mode {
         Mode::Serve => println!("The console is at {}/backend", server.app.config().public_url),
-        _ => println!("Open the console: {}", server.app.operator_link().await?),
+        Mode::Dev => println!("Open the console: {}", server.app.operator_link().await?),
+        Mode::Demo => {
+            let page = links::with(links::OVERVIEW, "tenant", demo::TENANT);
+            println!(
+                "Open the console: {}",
+                links::with(&server.app.operator_link().await?, "next", &page)
+            );
+        }
     }
     if mode == Mode::Demo {
         tokio::spawn(demo::run(server.app.clone(), url));

@@ -48,7 +48,7 @@ pub async fn show(visit: Visit) -> Answer<Markup> {
         }
         .tiles {
             (tile("Delivered", &count(delivered),
-                &format!("{} failed attempts", count(failed_attempts)), false))
+                &format!("Failed attempts: {}", count(failed_attempts)), false))
             (tile("Dead letters", &count_up_to(depth, enough),
                 &format!("Alert above {}", count(limits.dead_letter_depth)),
                     depth > limits.dead_letter_depth))

@@ -48,9 +48,7 @@ async fn start(visit: Visit) -> Answer {
         .app
         .replay(&visit.needs(Permission::Manage)?, read(visit.form.picked(&FIELDS))?)
         .await?;
-    visit
-        .then(&job_page(job.id), "The replay has started. It goes on if you leave this page.")
-        .await
+    visit.then(&job_page(job.id), "The replay has started.").await
 }
 
 async fn show(visit: Visit, Id(id): Id<JobId>) -> Answer<Markup> {
@@ -81,6 +79,7 @@ async fn show(visit: Visit, Id(id): Id<JobId>) -> Answer<Markup> {
                         (visit.button(&format!("{}/cancel", job_page(id)), "Cancel"))
                     }
                     (visit.link(super::LOGS, "See the deliveries"))
+                    (visit.link(links::DEAD_LETTERS, "See what still fails"))
                 }
             }
         }

@@ -143,7 +143,7 @@ fn form_page(visit: &Visit, id: Option<SourceId>, form: &Form) -> Response {
         }
         (form.password(match id {
             None => secret.required()
-                .hint("If the provider wants the URL first, put anything here and edit it after."),
+                .hint("If it wants the URL first, choose `hmac` and any secret, then edit both."),
             Some(_) => secret.hint("Leave it blank to keep it. A new one ends the old at once."),
         }))
         (form.area(Field::new("config", "The provider's settings").example("name: value")

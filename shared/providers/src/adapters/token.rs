@@ -38,7 +38,7 @@ impl Adapter for Token {
             return Ok(());
         }
         Err(Refusal(format!(
-            "the source's secret is not in Authorization, in {header} or in ?token="
+            "nothing in Authorization, {header} or ?token= matches the source's secret"
         )))
     }
 

@@ -8,7 +8,7 @@ use hookloft_web::Id;
 use maud::{Markup, html};
 use serde_json::json;
 
-use super::{editor, values};
+use super::{editor, preview, values};
 use crate::Answer;
 use crate::fields::{Fields, read};
 use crate::form::Form;
@@ -25,10 +25,14 @@ pub async fn test_button(visit: &Visit, tenant: &Scope, webhook: &Webhook) -> An
         return Ok(html! {});
     }
     let catalog = editor::catalog(visit, tenant).await?;
-    let wanted =
-        catalog.iter().find(|it| it.example.is_some() && webhook.subscribes_to(&it.event_type));
-    let form = Form::new(Fields::default().with_all("type", wanted.map(|it| &it.event_type)));
-    Ok(visit.ask(&path(webhook, "test"), "Send a test", "", editor::sample_fields(&form, &catalog)))
+    let wanted = preview::likely_type(&catalog, webhook);
+    let form = Form::new(Fields::default().with_all("type", wanted));
+    Ok(visit.ask(
+        &path(webhook, "test"),
+        "Send a test",
+        "",
+        preview::sample_fields(&form, &catalog),
+    ))
 }
 
 pub async fn test(visit: Visit, Id(id): Id<WebhookId>) -> Answer {

@@ -4,16 +4,16 @@ use hookloft_domain::access::{Actor, Permission, Scope};
 use hookloft_domain::catalog::DeclaredType;
 use hookloft_domain::id::WebhookId;
 use hookloft_domain::input::ensure;
-use hookloft_service::{Error, Preview, Window, links};
+use hookloft_service::{Window, links};
 use hookloft_web::Id;
 use maud::{Markup, html};
 
-use super::{CREATE, PREVIEW, values};
+use super::{CREATE, preview, values};
 use crate::Answer;
-use crate::fields::{Fields, read};
+use crate::fields::read;
 use crate::form::{Field, Form};
 use crate::pages::WEBHOOKS;
-use crate::ui::{card, copyable, json, sentence};
+use crate::ui::{card, copyable};
 use crate::visit::Visit;
 
 /// Types past these can still be typed as patterns.
@@ -40,14 +40,10 @@ pub async fn create(visit: Visit) -> Answer {
     match created.await {
         Ok((view, _)) => {
             let secret = view.public_key.is_none().then_some(view.credentials.secret);
+            let caveat = preview::caveat(&visit, &actor.tenant).await;
             let more = if secret.is_some() { " This is its signing secret." } else { "" };
-            visit
-                .reveal(
-                    &links::webhook(view.webhook.id),
-                    format!("The webhook is created.{more}"),
-                    secret,
-                )
-                .await
+            let message = format!("The webhook is created.{caveat}{more}");
+            visit.reveal(&links::webhook(view.webhook.id), message, secret).await
         }
         Err(error) => page(&visit, &actor.tenant, None, Form::refused(&visit.form, error)?).await,
     }
@@ -56,8 +52,10 @@ pub async fn create(visit: Visit) -> Answer {
 pub async fn filled(visit: Visit, Id(id): Id<WebhookId>) -> Answer {
     let tenant = &editor(&visit)?.tenant;
     let view = visit.app.webhook(tenant, id).await?;
-    let fields =
-        values::of(&view, &catalog(&visit, tenant).await?).with("version", values::version(&view));
+    let catalog = catalog(&visit, tenant).await?;
+    let fields = values::of(&view, &catalog)
+        .with("version", values::version(&view))
+        .with_all("type", preview::likely_type(&catalog, &view.webhook));
     page(&visit, tenant, Some(id), Form::new(fields)).await
 }
 
@@ -71,50 +69,13 @@ pub async fn update(visit: Visit, Id(id): Id<WebhookId>) -> Answer {
         visit.app.update_webhook(&actor, id, read(values::request(&visit.form, Some(&old))?)?).await
     };
     match updated.await {
-        Ok(_) => visit.then(&links::webhook(id), "The webhook is saved.").await,
+        Ok(_) => {
+            let caveat = preview::caveat(&visit, &actor.tenant).await;
+            visit.then(&links::webhook(id), format!("The webhook is saved.{caveat}")).await
+        }
         Err(error) => {
             page(&visit, &actor.tenant, Some(id), Form::refused(&visit.form, error)?).await
         }
-    }
-}
-
-pub async fn preview(visit: Visit) -> Answer<Markup> {
-    let shown = previewed(&visit, &visit.needs(Permission::Manage)?.tenant, &visit.form).await?;
-    Ok(html! { #preview { (shown) } })
-}
-
-async fn previewed(visit: &Visit, tenant: &Scope, fields: &Fields) -> Answer<Markup> {
-    let tried = async {
-        let mut trial = values::sample(fields)?;
-        trial.more = fields.picked(&["filter", "transform"]);
-        visit.app.preview(tenant, read(trial)?).await
-    };
-    let fault = |fault: &str| html! { p.notice.bad { (sentence(fault)) } };
-    Ok(match tried.await {
-        Err(Error::Invalid(invalid)) => fault(&invalid.to_string()),
-        Ok(Preview { error: Some(error), .. }) => fault(&error),
-        Ok(Preview { matches: Some(true), body: Some(body), .. }) => {
-            html! {
-                p { strong { "Preview: " } "it would be sent, with this body." } (json(body.get()))
-            }
-        }
-        Ok(_) => {
-            html! {
-                p { strong { "Preview: " } "the filter leaves it out, so it would not be sent." }
-            }
-        }
-        Err(error) => return Err(error.into()),
-    })
-}
-
-/// The event that a test or a preview uses.
-pub fn sample_fields(form: &Form, catalog: &[DeclaredType]) -> Markup {
-    let types = catalog.iter().map(|entry| (entry.event_type.as_str(), entry.event_type.as_str()));
-    html! {
-        (form.select(Field::new("type", "Sample event"),
-            [("", "webhooks.test")].into_iter().chain(types)))
-        (form.area(Field::new("data", "Its data")
-            .hint("Leave it blank for the catalog's example."), 3))
     }
 }
 
@@ -125,12 +86,12 @@ async fn page(visit: &Visit, tenant: &Scope, id: Option<WebhookId>, form: Form) 
         Some(path) => ("Edit the webhook", format!("{path}/edit"), "Save", path),
     };
     let external_id = visit.app.settings(tenant).await?.external_id;
-    let preview = previewed(visit, tenant, &form.fields).await?;
+    let preview = preview::show(visit, tenant, &form.fields).await?;
     let fields = visit.post(
         &action,
         html! {
             (form.summary())
-                input type="hidden" name="version" value=(form.fields.get("version"));
+            input type="hidden" name="version" value=(form.fields.get("version"));
             (card("Destination", html! {}, destination(form, &external_id)))
             (card("Events", html! {}, events(form, &catalog)))
             (card("Retries and limits", html! {}, limits(form)))
@@ -138,9 +99,9 @@ async fn page(visit: &Visit, tenant: &Scope, id: Option<WebhookId>, form: Form) 
                 h2 { "Authentication and headers" } (credentials(form))
             }
             (card("Filter and body", html! {}, html! {
+                .row { (preview::sample_fields(form, &catalog)) }
                 (shaping(visit, form))
-                (sample_fields(form, &catalog))
-                #preview.stack data-preview=(visit.href(PREVIEW)) aria-live="polite" { (preview) }
+                (preview)
             }))
             (card("Signing", html! {}, signing(visit, form)))
             .actions.pinned { button.primary { (save) } (visit.link(&cancel, "Cancel")) }
@@ -252,8 +213,8 @@ fn shaping(visit: &Visit, form: &Form) -> Markup {
         "A Jinja expression over `type`, `timestamp` and `data`. Only what makes it true is sent.";
     let template = "A Jinja template that writes the whole body. Values come out as JSON.";
     html! {
-        (form.area(Field::new("filter", "Filter").example("data.total > 100").hint(filter), 1))
         (form.select(Field::new("payloadFormat", "Format"), formats.map(|it| (it, it))))
+        (form.area(Field::new("filter", "Filter").example("data.total > 100").hint(filter), 1))
         (form.area(Field::new("transform", "Template")
             .example(r#"{"text": {{ "Paid: " ~ data.id }}}"#).hint(template), 4))
     }

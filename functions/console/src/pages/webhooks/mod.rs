@@ -3,6 +3,7 @@
 mod actions;
 mod detail;
 mod editor;
+mod preview;
 mod values;
 
 use axum::routing::{get, post};
@@ -29,7 +30,7 @@ pub fn routes() -> Routes {
     Routes::new()
         .route(WEBHOOKS, get(list))
         .route(CREATE, get(editor::blank).post(editor::create))
-        .route(PREVIEW, post(editor::preview))
+        .route(PREVIEW, post(preview::refresh))
         .route("/backend/webhooks/{id}", get(detail::show))
         .route("/backend/webhooks/{id}/edit", get(editor::filled).post(editor::update))
         .route("/backend/webhooks/{id}/test", post(actions::test))

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 
 use hookloft_domain::catalog::DeclaredType;
 use hookloft_domain::id::{base32, digest};
-use hookloft_domain::input::Invalid;
+use hookloft_domain::input::{Invalid, ensure};
 use hookloft_domain::retry::DEFAULT_SCHEDULE;
 use hookloft_domain::sealed::MASK;
 use hookloft_domain::webhook::StrategyConfig;
@@ -138,6 +138,11 @@ pub fn request(form: &Fields, old: Option<&WebhookView>) -> Result<Value, Invali
     patterns.sort_by_cached_key(|pattern| {
         had.iter().position(|it| it == pattern).unwrap_or(usize::MAX)
     });
+    ensure(
+        !patterns.is_empty(),
+        "subscribedEvents",
+        "tick an event, or type a pattern such as `*`",
+    )?;
     let waits = form.get("retrySchedule").split(',').filter(|wait| !wait.trim().is_empty());
     let mut request = json!({
         "subscribedEvents": patterns,
