@@ -18,7 +18,7 @@ use crate::{App, Page, Result, Window};
 const REJECTIONS_KEPT: u32 = 20;
 /// Up to this many sources are read each from its own index. More are found among all events.
 const SOURCES_MERGED: usize = 4;
-const ROWS_IN_A_READ: usize = 2000;
+const ROWS_IN_A_READ: usize = 1000;
 
 #[derive(Clone, Default, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
