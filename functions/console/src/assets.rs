@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::routing::get;
 use hookloft_domain::id::{base32, digest};
+use hookloft_service::App;
 
 use crate::Routes;
 
@@ -15,10 +16,10 @@ const FILES: [(&str, &str, &str); 3] = [
 ];
 
 /// A path that changes with the contents, so that browsers can keep those for ever.
-pub fn path(name: &str) -> String {
+pub fn path(app: &App, name: &str) -> String {
     static VERSION: LazyLock<String> =
         LazyLock::new(|| base32(&digest(&FILES.map(|(_, _, text)| text.as_bytes()))[..5]));
-    format!("/backend/assets/{name}?v={}", *VERSION)
+    app.config().public_url.rooted(&format!("/backend/assets/{name}?v={}", *VERSION))
 }
 
 pub fn routes() -> Routes {

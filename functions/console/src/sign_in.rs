@@ -18,6 +18,7 @@ use crate::cookies::{FLASH, Jar, SESSION};
 use crate::fields::Fields;
 use crate::form::{Field, Form};
 use crate::guard::Framers;
+use crate::pages::WEBHOOKS;
 use crate::ui::layout;
 use crate::visit::{Visit, local_path};
 use crate::{Answer, Routes};
@@ -106,7 +107,7 @@ async fn enter(
     let Ok(session) = unless_unknown(app.resume(&held).await)? else {
         return link_expired(&app).await;
     };
-    let home = if session.portal { "/backend/webhooks" } else { links::OVERVIEW };
+    let home = if session.portal { WEBHOOKS } else { links::OVERVIEW };
     let next = local_path(query.get("next")).unwrap_or(home);
     Ok((Extension(Framers(session.frame_origins)), begin(&app, &headers, held, next))
         .into_response())
@@ -121,12 +122,12 @@ fn begin(app: &App, headers: &HeaderMap, session: Sealed, next: &str) -> Respons
 }
 
 fn go_to(app: &App, path: &str) -> Redirect {
-    Redirect::to(&format!("{}{path}", app.config().public_url.path()))
+    Redirect::to(&app.config().public_url.rooted(path))
 }
 
 fn page(app: &App, form: &Form) -> Markup {
     let content = html! {
-        form method="post" action={ (app.config().public_url.path()) (SIGN_IN) } {
+        form method="post" action=(app.config().public_url.rooted(SIGN_IN)) {
             input type="hidden" name="next" value=(form.fields.get("next"));
             (form.password(Field::new("key", "API key").required()
                 .hint("A platform key, or a tenant's.")))

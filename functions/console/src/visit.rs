@@ -134,7 +134,7 @@ impl Visit {
     }
 
     pub fn rooted(&self, path: &str) -> String {
-        format!("{}{path}", self.app.config().public_url.path())
+        self.app.config().public_url.rooted(path)
     }
 
     /// This page with another query.

@@ -27,9 +27,10 @@ impl PublicUrl {
         self.0.starts_with("https:")
     }
 
-    /// What a proxy in front takes off each path; usually nothing.
-    pub fn path(&self) -> &str {
-        self.0.match_indices('/').nth(2).map_or("", |(start, _)| &self.0[start..])
+    /// `path` as a browser must ask for it, behind whatever a proxy in front takes off.
+    pub fn rooted(&self, path: &str) -> String {
+        let prefix = self.0.match_indices('/').nth(2).map_or("", |(start, _)| &self.0[start..]);
+        format!("{prefix}{path}")
     }
 }
 

@@ -61,7 +61,7 @@ impl Visit {
                 a.skip href="#content" { "Skip to the content" }
                 header.top {
                     a.brand href=(self.href(links::OVERVIEW)) {
-                        img src=(self.rooted(&assets::path("icon.svg"))) alt="" width="24" height="24";
+                        img src=(assets::path(&self.app, "icon.svg")) alt="" width="24" height="24";
                         @if self.session.portal { "Webhooks" } @else { "Hookloft" }
                     }
                     (self.tenant_switcher(section))
@@ -135,7 +135,7 @@ pub fn refusal(visit: &Visit, status: StatusCode, problem: &Problem) -> Markup {
 
 /// A page for someone who is not signed in.
 pub fn alone(app: &App, title: &str, content: Markup) -> Markup {
-    let icon = format!("{}{}", app.config().public_url.path(), assets::path("icon.svg"));
+    let icon = assets::path(app, "icon.svg");
     document(
         app,
         title,
@@ -148,7 +148,7 @@ pub fn alone(app: &App, title: &str, content: Markup) -> Markup {
 }
 
 fn document(app: &App, title: &str, body: Markup) -> Markup {
-    let asset = |name: &str| format!("{}{}", app.config().public_url.path(), assets::path(name));
+    let asset = |name: &str| assets::path(app, name);
     html! {
         (DOCTYPE)
         html lang="en" {

@@ -1,8 +1,8 @@
 //! The delivery worker: from a batch of messages to recorded attempts.
 //!
 //! This file decides what each message calls for. `filter` drops what is not wanted, `send` makes
-//! an attempt, `record` stores what came of it,
-//! `round` works through a webhook's backlog, and `tend` does a row's housekeeping.
+//! an attempt, `record` stores what came of it, `round` works through a webhook's backlog, and
+//! `tend` does a row's housekeeping.
 
 mod admission;
 mod body;
